@@ -1,0 +1,1 @@
+"""Files to notes and back: MIDI, scores, melody text, tables and collections."""

@@ -1,0 +1,140 @@
+"""A piece as a struct of arrays.
+
+Conventions
+-----------
+Times are seconds from the start of the file. A *beat* is a crotchet, counted from 0; bars count from 1.
+Notes are sorted by onset, then pitch. Tracks and channels count from 0. Drums are left out.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+COLUMNS = ("onset", "duration", "pitch", "velocity", "track", "channel", "morphetic")
+_BARLINE_SLACK = 1e-3  # beats; keeps a rounded downbeat out of the bar before it
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Seconds to beats and bars. The first row of each table starts at 0.
+
+    Attributes
+    ----------
+    tempos
+        One row ``(second, beat, seconds per beat)`` for each tempo change.
+    metres
+        One row ``(beat, bar number, numerator, denominator)`` for each barline where the metre changes.
+    """
+
+    tempos: Floats = field(default_factory=lambda: np.array([[0.0, 0.0, 0.5]]))
+    metres: Floats = field(default_factory=lambda: np.array([[0.0, 1.0, 4.0, 4.0]]))
+
+    def seconds_to_beats(self, seconds: ArrayLike) -> Floats:
+        """Crotchets since the start."""
+        second, beat, pace = _rows_in_force(self.tempos, seconds)
+        return np.asarray(beat + (np.asarray(seconds) - second) / pace)
+
+    def beats_to_bars(self, beats: ArrayLike) -> tuple[NDArray[np.int64], Floats]:
+        """The bar number, and the beat in that bar: from 1, in the time signature's own unit."""
+        beats = np.asarray(beats)
+        start, bar, numerator, denominator = _rows_in_force(self.metres, beats + _BARLINE_SLACK)
+        counts = (beats - start) * denominator / 4
+        bars = np.floor((counts + _BARLINE_SLACK * denominator / 4) / numerator)
+        return (bar + bars).astype(np.int64), np.maximum(counts - bars * numerator, 0) + 1
+
+
+def _rows_in_force(table: Floats, times: ArrayLike) -> Floats:
+    rows: Floats = table[table[1:, 0].searchsorted(np.asarray(times), "right")]
+    return rows.T
+
+
+@dataclass(frozen=True, eq=False)
+class Notes:
+    """The pitched notes of a piece or of a query.
+
+    Attributes
+    ----------
+    morphetic
+        The staff position as the file spells it (middle C is 60), or 0 where the file does not say.
+    track_names
+        By track number; empty for a track with no name.
+    warnings
+        What was damaged in the file, and how it was repaired.
+    """
+
+    onset: Floats
+    duration: Floats
+    pitch: NDArray[np.uint8]
+    velocity: NDArray[np.uint8]
+    track: NDArray[np.uint16]
+    channel: NDArray[np.uint8]
+    morphetic: NDArray[np.uint8]
+    timeline: Timeline = field(default_factory=Timeline)
+    track_names: tuple[str, ...] = ()
+    title: str = ""
+    composer: str = ""
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        onset: ArrayLike,
+        pitch: ArrayLike,
+        duration: ArrayLike = 0.25,
+        *,
+        velocity: ArrayLike = 80,
+        track: ArrayLike = 0,
+        channel: ArrayLike = 0,
+        morphetic: ArrayLike = 0,
+        **details: Any,
+    ) -> "Notes":
+        """Notes from columns in any order. A single value serves every note."""
+        order = np.lexsort((np.asarray(pitch), np.asarray(onset)))
+
+        def column(values: ArrayLike, dtype: type) -> Any:
+            return np.broadcast_to(np.asarray(values, dtype), order.shape)[order]
+
+        return cls(
+            column(onset, np.float64),
+            column(duration, np.float64),
+            column(pitch, np.uint8),
+            column(velocity, np.uint8),
+            column(track, np.uint16),
+            column(channel, np.uint8),
+            column(morphetic, np.uint8),
+            **details,
+        )
+
+    def __len__(self) -> int:
+        return len(self.onset)
+
+    def take(self, selection: slice | NDArray[Any]) -> "Notes":
+        """The notes picked by a slice, a mask or ascending indices, on the same timeline."""
+        return replace(self, **{name: getattr(self, name)[selection] for name in COLUMNS})
+
+    @property
+    def end(self) -> Floats:
+        """When each note is released, in seconds."""
+        return self.onset + self.duration
+
+    @property
+    def beat(self) -> Floats:
+        """Each onset in crotchets."""
+        return self.timeline.seconds_to_beats(self.onset)
+
+    @property
+    def beat_duration(self) -> Floats:
+        """Each duration in crotchets."""
+        return self.timeline.seconds_to_beats(self.end) - self.beat
+
+    @property
+    def bar(self) -> NDArray[np.int64]:
+        """The bar in which each note starts."""
+        return self.timeline.beats_to_bars(self.beat)[0]
+
+    def track_name(self, track: int) -> str:
+        """The name of a track, or an empty string."""
+        return self.track_names[track] if track < len(self.track_names) else ""

@@ -1,0 +1,39 @@
+"""The command line: a thin shell over the Python API."""
+
+import io
+import sys
+import warnings
+from importlib import import_module
+
+from corpus_tools.errors import ReadError
+from polyindex.cli.shell import app, tell
+from polyindex.errors import PolyindexError
+
+# Each module adds its commands to `app`, in the order that --help lists them.
+for _module in (
+    "demo",
+    "indexing",
+    "search",
+    "patterns",
+    "discover",
+    "versions",
+    "evaluate",
+    "inspect",
+    "serve",
+):
+    import_module(f"polyindex.cli.{_module}")
+
+
+def main() -> None:
+    """Run a command. A user's mistake ends in one message and exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+    try:
+        app(prog_name="polyindex")
+    except (PolyindexError, ReadError) as error:
+        tell(f"error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        tell(f"error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+        sys.exit(1)

@@ -1,0 +1,29 @@
+"""What polyindex raises and warns. Every message is written for the user."""
+
+
+class PolyindexError(Exception):
+    """The root of polyindex's errors."""
+
+
+class InputError(PolyindexError, ValueError):
+    """A file, option or setting that cannot be used."""
+
+
+class QueryError(InputError):
+    """A query that cannot be run."""
+
+
+class NotFoundError(InputError):
+    """An id that the index does not hold."""
+
+
+class StoreError(PolyindexError):
+    """An index that is missing, locked, or of an unknown format."""
+
+
+class DamagedIndexError(StoreError):
+    """An index whose files are not what was written."""
+
+
+class PolyindexWarning(UserWarning):
+    """Something that was skipped or repaired while the work went on."""

@@ -1,0 +1,1 @@
+"""Patterns of a piece: finding them, and keeping them as records."""
