@@ -1,0 +1,114 @@
+"""From a piece's notes to its patterns."""
+
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from corpus_tools.notes import Notes
+from discovery.cfp import siarct_cfp
+from discovery.following import Follower
+from discovery.found import Found, Match
+from discovery.points import Ints
+from discovery.sections import find_sections
+from discovery.spelling import ps13
+from discovery.texture import Texture, find_grid, played_texture, written_texture
+from discovery.themes import find_themes
+from discovery.trawling import compact_runs
+from polyindex.patterns.presets import Preset, load_preset
+from polyindex.patterns.results import Occurrence, Pattern, Patterns
+
+__all__ = ["Occurrence", "Pattern", "Patterns", "Preset", "discover", "find_patterns", "load_preset"]
+
+
+def discover(source: Any, preset: str | PathLike[str] = "default", **overrides: Any) -> Patterns:
+    """Find the repeated sections, themes or motifs of a piece.
+
+    Parameters
+    ----------
+    source
+        A MIDI file, score or point-set CSV; `Notes`; a `PrettyMIDI` or `MidiFile`; or a list of notes.
+    preset
+        The name of a shipped preset, or a TOML file.
+    **overrides
+        Settings that replace the preset's, such as ``b=12`` or ``themes={"count": 3}``.
+
+    Examples
+    --------
+    >>> for pattern in discover("fugue.mid"):  # doctest: +SKIP
+    ...     print(pattern.kind, [occurrence.bar for occurrence in pattern.occurrences])
+    """
+    from corpus_tools.reading import to_notes
+
+    settings = load_preset(preset, **overrides)
+    return find_patterns(to_notes(source), settings)
+
+
+def find_patterns(notes: Notes, preset: Preset) -> Patterns:
+    """The patterns of `notes`. A piece of more than ``preset.max_points`` points is searched in windows."""
+    if not len(notes):
+        return Patterns((), notes)
+    texture = texture_of(notes, preset)
+    windows = -(-len(texture) // preset.max_points)
+    bounds = np.arange(windows + 1) * len(texture) // windows
+    locator = _Locator(notes)
+    patterns = []
+    for start, stop in zip(bounds, bounds[1:], strict=False):
+        window = texture.take(slice(start, stop))
+        patterns += [locator.pattern(found, window.notes) for found in _run(window, preset)]
+    patterns.sort(key=lambda pattern: -pattern.rating)
+    limited = f"searched in {windows} separate windows of {bounds[1]:,} notes" if windows > 1 else ""
+    return Patterns(tuple(patterns), notes, limited)
+
+
+def texture_of(notes: Notes, preset: Preset) -> Texture:
+    """The piece as points: on its beat grid if it has one, and spelled as the file spells it if it does."""
+    pitches = notes.morphetic.astype(np.int64)
+    if not pitches.all():
+        pitches = np.where(pitches, pitches, ps13(notes.pitch))
+    parts, beats = notes.track.astype(np.int64) * 16 + notes.channel, notes.beat
+    if ticks := find_grid(beats, preset.grid_share):
+        return written_texture(beats, notes.beat_duration, pitches, parts, ticks)
+    return played_texture(notes.onset, notes.duration, pitches, parts, preset.chord_spread)
+
+
+def _run(texture: Texture, preset: Preset) -> list[Found]:
+    trawler: dict[str, Any] = {"r": preset.r, "a": preset.a, "b": preset.b, "region": preset.region}
+    trawler["budget"] = preset.vectors or None
+    if preset.method == "siarct-cfp":
+        fingerprinter = replace(preset.fingerprint, ticks=texture.ticks or 1)
+        return siarct_cfp(
+            texture.points, **trawler, c=preset.c, inexact=preset.inexact, fingerprinter=fingerprinter
+        )
+    seeds = compact_runs(texture.points, **trawler)
+    chordal = Follower(texture, preset.following, melodic=False)
+    sections = find_sections(chordal, seeds, preset.sections, alike=preset.c, threshold=preset.inexact)
+    melodic = Follower(texture, preset.following, melodic=True)
+    return sections + find_themes(melodic, sections, preset.themes, threshold=preset.inexact)
+
+
+class _Locator:
+    """Turns points back into the notes, seconds and bars of one piece."""
+
+    def __init__(self, notes: Notes) -> None:
+        self._onsets, self._ends, self._bars = notes.onset, notes.end, notes.bar
+        self._pitches = notes.pitch.astype(np.int64)
+
+    def pattern(self, found: Found, note_of: Ints) -> Pattern:
+        exemplar = note_of[found.indices]
+        occurrences = tuple(self._occurrence(match, exemplar, note_of) for match in found.matches)
+        return Pattern(np.sort(exemplar), found.kind, float(found.rating), found.category_size, occurrences)
+
+    def _occurrence(self, match: Match, exemplar: Ints, note_of: Ints) -> Occurrence:
+        indices = np.sort(note_of[match.indices])
+        if match.images is None:
+            shifts = (self._pitches[indices, None] - self._pitches[exemplar[:64]]).ravel()
+        else:
+            shifts = (self._pitches[note_of[match.images]] - self._pitches[exemplar])[match.images >= 0]
+        if match.transform == "inversion":
+            shifts = shifts[:1]
+        transposition = int(np.bincount(shifts + 256).argmax()) - 256
+        start, end = float(self._onsets[indices[0]]), float(self._ends[indices].max())
+        bar = int(self._bars[indices[0]])
+        return Occurrence(indices, start, end, bar, transposition, match.score, match.exact, match.transform)
