@@ -1,6 +1,7 @@
 """The command line: a thin shell over the Python API."""
 
 import io
+import logging
 import sys
 import warnings
 from importlib import import_module
@@ -29,6 +30,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+    logger = logging.getLogger("polyindex")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
     try:
         app(prog_name="polyindex")
     except (PolyindexError, ReadError) as error:

@@ -1,0 +1,124 @@
+"""Commands that show what polyindex sees: info, notes and words."""
+
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from polyindex.cli.shell import (
+    DEFAULT_INDEX,
+    IndexOption,
+    JsonOption,
+    WordsOption,
+    app,
+    print_json,
+    print_table,
+    say,
+)
+from polyindex.errors import InputError, PolyindexWarning
+
+
+@app.command()
+def info(index: IndexOption = DEFAULT_INDEX, json: JsonOption = False) -> None:
+    """Show the index's totals, and what was skipped or repaired."""
+    from polyindex.index import Index
+
+    facts = Index.open(index).info()
+    if json:
+        print_json(facts)
+        return
+    skipped, repaired = facts.pop("skipped"), facts.pop("repaired")
+    facts["words"] = [f"{count:,} {field}" for field, count in facts["words"].items()]
+    for name, value in facts.items():
+        if value or name in ("pieces", "notes", "patterns"):
+            text = (
+                ", ".join(value)
+                if isinstance(value, list)
+                else f"{value:,}"
+                if isinstance(value, int)
+                else value
+            )
+            say(f"{name.replace('_', ' '):<18}{text}")
+    problems = [["skipped", entry["id"], entry["cause"]] for entry in skipped]
+    problems += [["repaired", entry["id"], "; ".join(entry["warnings"])] for entry in repaired]
+    if problems:
+        say("")
+        print_table(["file", "id", "cause"], problems)
+
+
+@app.command()
+def notes(file: Annotated[Path, typer.Argument(metavar="FILE")], json: JsonOption = False) -> None:
+    """Show the notes that the reader sees in a file."""
+    from corpus_tools.reading import read_notes
+
+    found = read_notes(file)
+    _pass_on(found.warnings)
+    columns: dict[str, Any] = {
+        name: getattr(found, name).round(6).tolist()
+        for name in (
+            "onset",
+            "duration",
+            "pitch",
+            "velocity",
+            "beat",
+            "beat_duration",
+            "bar",
+            "track",
+            "channel",
+        )
+    }
+    columns["track_name"] = [found.track_name(track) for track in columns["track"]]
+    rows = list(zip(*columns.values(), strict=True))
+    if json:
+        print_json([dict(zip(columns, row, strict=True)) for row in rows])
+    else:
+        cells = ([f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row] for row in rows)
+        print_table([name if name == "track_name" else f"{name}>" for name in columns], cells)
+
+
+@app.command()
+def words(
+    query: Annotated[list[str], typer.Argument(metavar="QUERY|FILE", help="Melody text, or a file.")],
+    words: WordsOption = "env",
+    profile: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="[default: the index's, if there is one]")
+    ] = None,
+    index: IndexOption = DEFAULT_INDEX,
+    json: JsonOption = False,
+) -> None:
+    """Show the paper's musical words of a melody or a file, with their positions."""
+    import os
+
+    from corpus_tools.melody import read_melody
+    from corpus_tools.reading import read_notes
+    from polyindex.index import Index
+    from polyindex.profile import load_profile
+    from polyindex.store.commits import MARKER
+    from polyindex.store.rows import as_stored
+    from polyindex.words.paper import PaperEncoding
+
+    if words not in ("env", "all"):
+        raise InputError(f"there is no words '{words}': use env or all")
+    use_index = profile is None and (index / MARKER).exists()
+    encoding = PaperEncoding(
+        (Index.open(index).profile if use_index else load_profile(profile or "default")).paper
+    )
+    text = " ".join(query)
+    if os.path.isfile(text):
+        piece = read_notes(Path(text))
+        _pass_on(piece.warnings)
+        found = encoding.encode(as_stored(piece), all_paths=words == "all")[0]
+        pairs = sorted(set(zip(found.positions.tolist(), found.codes.tolist(), strict=True)))
+    else:
+        pairs = list(enumerate(encoding.encode_melody(read_melody(text).notes).tolist()))
+    rows = [(position, encoding.code_to_word(code)) for position, code in pairs]
+    if json:
+        print_json([{"word": word, "position": position} for position, word in rows])
+    else:
+        print_table(["position>", "word"], rows)
+
+
+def _pass_on(repairs: tuple[str, ...]) -> None:
+    for repair in repairs:
+        warnings.warn(repair, PolyindexWarning, stacklevel=2)

@@ -1,0 +1,107 @@
+"""Commands for the patterns stored in an index: list, search and show."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from polyindex.cli.search import search_command
+from polyindex.cli.shell import (
+    DEFAULT_INDEX,
+    IndexOption,
+    JsonOption,
+    WhereOption,
+    app,
+    clock,
+    print_json,
+    print_table,
+    say,
+    tell,
+)
+
+_SHOWN_NOTES = 32
+
+commands = typer.Typer(help="List, search and show the stored patterns.", no_args_is_help=True)
+app.add_typer(commands, name="patterns")
+
+
+@commands.command("list")
+def list_command(
+    piece: Annotated[str | None, typer.Argument(metavar="[ID]", help="A piece; by default all.")] = None,
+    index: IndexOption = DEFAULT_INDEX,
+    where: WhereOption = None,
+    top: Annotated[int | None, typer.Option(min=1, metavar="N", help="List only the first N.")] = None,
+    json: JsonOption = False,
+) -> None:
+    """List patterns, piece by piece and best first."""
+    from polyindex.index import Index
+
+    patterns = Index.open(index).patterns(piece, where=where)[:top]
+    if json:
+        print_json([pattern.to_dict() for pattern in patterns])
+    elif patterns:
+        print_table(
+            ["id", "kind", "rating>", "size>", "category>", "occurrences>", "start>"],
+            [
+                [
+                    p.id,
+                    p.kind,
+                    f"{p.rating:.2f}",
+                    p.size,
+                    p.category_size,
+                    len(p.occurrences),
+                    clock(p.notes[0].onset),
+                ]
+                for p in patterns
+            ],
+        )
+    else:
+        tell("No patterns.")
+
+
+commands.command("search", help="Find a melody or a structured query in the patterns.")(
+    search_command(patterns=True)
+)
+
+
+@commands.command()
+def show(
+    pattern_id: Annotated[str, typer.Argument(metavar="PATTERN_ID")],
+    index: IndexOption = DEFAULT_INDEX,
+    export: Annotated[
+        Path | None, typer.Option(metavar="DIR|FILE.mid", help="Write the exemplar as a MIDI file.")
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Show a pattern's notes and occurrences."""
+    from corpus_tools.melody import pitch_to_name
+    from polyindex.exporting import write_new
+    from polyindex.index import Index
+
+    opened = Index.open(index)
+    pattern = opened.pattern(pattern_id)
+    if export and export.suffix.lower() in (".mid", ".midi"):
+        export.write_bytes(opened.pattern_to_midi(pattern))
+    elif export:
+        tell(f"Wrote {write_new(export, pattern.id, opened.pattern_to_midi(pattern))}.")
+    if json:
+        print_json(pattern.to_dict())
+        return
+    say(f"{pattern.id}: a {pattern.kind} of {pattern.size} notes, rated {pattern.rating:.2f}")
+    names = [pitch_to_name(note.pitch) for note in pattern.notes[:_SHOWN_NOTES]]
+    say(" ".join(names) + (" ..." if pattern.size > _SHOWN_NOTES else ""))
+    if pattern.limited:
+        say(f"Discovery was limited: {pattern.limited}")
+    print_table(
+        ["time>", "bar>", "shift>", "score>", "form"],
+        [
+            [
+                f"{clock(found.start)}-{clock(found.end)}",
+                found.bar,
+                f"{found.transposition:+d}",
+                f"{found.score:.2f}",
+                found.transform or ("exact" if found.exact else "inexact"),
+            ]
+            for found in pattern.occurrences
+        ],
+    )

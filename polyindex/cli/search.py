@@ -1,0 +1,118 @@
+"""The search command, and how hits are printed."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from polyindex.cli.shell import (
+    DEFAULT_INDEX,
+    IndexOption,
+    JsonOption,
+    MatchOption,
+    TopOption,
+    WhereOption,
+    WordsOption,
+    app,
+    clock,
+    print_json,
+    print_table,
+    say,
+    tell,
+)
+
+if TYPE_CHECKING:
+    from polyindex.hits import Hit, Hits
+    from polyindex.index import Index
+    from polyindex.query.base import Explanation
+
+QueryArgument = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="QUERY", help="Notes such as 'E5 D#5 E5:2', a file, a pattern's id, or a structured query."
+    ),
+]
+MethodOption = Annotated[
+    str, typer.Option(metavar="M", help="melody, patterns, or the paper's bm25, sum, nested, and, or.")
+]
+TrackOption = Annotated[
+    str | None, typer.Option(metavar="N|NAME", help="The query file's track to search for.")
+]
+ExplainOption = Annotated[bool, typer.Option("--explain", help="Show how each score arose.")]
+ExportOption = Annotated[Path | None, typer.Option(metavar="DIR", help="Write each hit as a MIDI excerpt.")]
+
+
+def search_command(patterns: bool) -> Any:
+    """The command that searches pieces, or the one that searches patterns."""
+
+    def command(
+        query: QueryArgument,
+        index: IndexOption = DEFAULT_INDEX,
+        method: MethodOption = "melody",
+        match: MatchOption = "both",
+        top: TopOption = 15,
+        where: WhereOption = None,
+        words: WordsOption = "env",
+        track: TrackOption = None,
+        explain: ExplainOption = False,
+        export: ExportOption = None,
+        json: JsonOption = False,
+    ) -> None:
+        from polyindex.index import Index
+
+        opened = Index.open(index)
+        hits = (opened.search_patterns if patterns else opened.search)(
+            " ".join(query),
+            method=method.lower(),
+            match=match.lower(),
+            top=top,
+            where=where,
+            words=words.lower(),
+            track=int(track) if track and track.isdecimal() else track,
+            explain=explain,
+        )
+        _report(opened, hits, export, json)
+
+    return command
+
+
+app.command("search", help="Find a melody or a structured query.")(search_command(patterns=False))
+
+
+def _report(index: "Index", hits: "Hits", export: Path | None, json: bool) -> None:
+    for remark in hits.remarks:
+        tell(remark)
+    if export and hits:
+        tell(f"Wrote {len(index.export(hits, export))} excerpt(s) to {export}.")
+    if json:
+        print_json(hits.to_list())
+    elif hits:
+        rows = [_cells(rank, hit) for rank, hit in enumerate(hits, 1)]
+        columns = [name for name in rows[0] if any(row[name] for row in rows)]
+        print_table(columns, [[row[name] for name in columns] for row in rows])
+        for rank, hit in enumerate(hits, 1):
+            if hit.explanation:
+                say(f"\n{rank}. {hit.id}")
+                _print_explanation(hit.explanation, 1)
+
+
+def _cells(rank: int, hit: "Hit") -> dict[str, str]:
+    return {
+        "#>": str(rank),
+        "score>": f"{hit.score:.3f}" + ("" if hit.convincing else "?"),
+        "id": hit.id,
+        "pattern": hit.pattern.removeprefix(hit.id) if hit.pattern else "",
+        "time>": f"{clock(hit.start)}-{clock(hit.end)}",
+        "bar:beat>": f"{hit.bar}:{round(hit.beat, 1):g}",
+        "track": f"{hit.track} {hit.track_name[:16]}".strip(),
+        "shift>": "" if hit.transposition is None else f"{hit.transposition:+d}",
+        "tempo>": "" if hit.tempo_ratio is None else f"x{hit.tempo_ratio:.2f}",
+        "notes>": f"{len(hit.matched)}/{len(hit.matched) + len(hit.missed)}" if hit.matched else "",
+        "places>": str(1 + len(hit.places)),
+    }
+
+
+def _print_explanation(explanation: "Explanation", depth: int) -> None:
+    say(f"{'  ' * depth}{explanation.value:.4g}  {explanation.label}")
+    for part in explanation.parts:
+        _print_explanation(part, depth + 1)

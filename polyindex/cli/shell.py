@@ -6,7 +6,9 @@ Command modules import heavy libraries inside their functions, so that ``--help`
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,6 +32,13 @@ JobsOption = Annotated[
 ]
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
+
+WhereOption = Annotated[str | None, typer.Option(metavar="FILTER", help="A filter, such as 'composer:bach'.")]
+TopOption = Annotated[int, typer.Option(min=1, metavar="N", help="How many hits to give.")]
+MatchOption = Annotated[str, typer.Option(metavar="WHAT", help="both, pitch, rhythm, contour or diatonic.")]
+WordsOption = Annotated[
+    str, typer.Option(metavar="env|all", help="The words for the paper's methods and structured queries.")
 ]
 
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -56,16 +65,44 @@ def print_json(document: Any) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print a table. A column whose name ends with ``>`` is aligned right. Piped output is never folded."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    """Print a table, one line a row, so that ids can be copied whole. Names ending in ``>`` align right."""
+    from rich.cells import cell_len  # rich's own tables take a millisecond a row
 
-    table = Table(box=None, pad_edge=False)
-    for name in columns:
-        numeric = name.endswith(">")
-        heading = Text(plain(name.removesuffix(">")))
-        table.add_column(heading, justify="right" if numeric else "left", no_wrap=numeric, overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(plain(cell).replace("\n", "\\n")) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    lines = [[name.removesuffix(">") for name in columns], *rows]
+    cells = [[plain(cell).replace("\n", "\\n") for cell in line] for line in lines]
+    lengths = [[len(cell) if cell.isascii() else cell_len(cell) for cell in line] for line in cells]
+    widths = [max(column) for column in zip(*lengths, strict=True)]
+    for line, sizes in zip(cells, lengths, strict=True):
+        padded = (
+            " " * (width - size) + cell if name.endswith(">") else cell + " " * (width - size)
+            for name, cell, size, width in zip(columns, line, sizes, widths, strict=True)
+        )
+        print("  ".join(padded).rstrip())
+
+
+@contextmanager
+def show_progress() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield a function that shows progress on stderr: bars on a terminal, else a line at each tenth."""
+    if not sys.stderr.isatty():
+        shown: dict[str, int] = {}
+
+        def log(stage: str, done: int, total: int) -> None:
+            tenths = 10 * done // max(total, 1)
+            if tenths != shown.get(stage, 0) and tenths:
+                tell(f"{stage}: {10 * tenths}%")
+            shown[stage] = tenths
+
+        yield log
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        stage_bar = cache(bars.add_task)
+        yield lambda stage, done, total: bars.update(stage_bar(stage), completed=done, total=total)
+
+
+def clock(seconds: float) -> str:
+    """A time as minutes and seconds."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"

@@ -1,0 +1,135 @@
+"""What an index holds: its pieces, its totals, and whether its files are sound."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polyindex.errors import DamagedIndexError
+from polyindex.store import commits
+from polyindex.store.segment import Segment
+from polyindex.store.snapshot import Mask, RecordSet, Snapshot
+from polyindex.store.tables import damaged
+
+Entry = TypeVar("Entry")
+
+
+class Listing(Sequence[Entry]):
+    """Records in some order. An entry is read when it is used, so paging through millions is cheap."""
+
+    def __init__(
+        self, records: RecordSet, numbers: list[int], read: Callable[[RecordSet, int], Entry]
+    ) -> None:
+        self._records, self._numbers, self._read = records, numbers, read
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    @overload
+    def __getitem__(self, place: int) -> Entry: ...
+    @overload
+    def __getitem__(self, place: slice) -> list[Entry]: ...
+    def __getitem__(self, place: int | slice) -> Entry | list[Entry]:
+        if isinstance(place, slice):
+            return [self._read(self._records, number) for number in self._numbers[place]]
+        return self._read(self._records, self._numbers[place])
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} {self._records.kind}s>"
+
+
+@dataclass
+class Piece:
+    """A piece's entry. `fields` are its metadata, and `warnings` say what was repaired in its file."""
+
+    id: str
+    title: str
+    composer: str
+    notes: int
+    seconds: float
+    track_names: list[str]
+    fields: dict[str, str]
+    warnings: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The entry as JSON data."""
+        return dict(vars(self))
+
+
+def read_piece(pieces: RecordSet, number: int) -> Piece:
+    """A piece's entry by its record's number."""
+    details = pieces.details(number)
+    return Piece(**{name: details[name] for name in Piece.__dataclass_fields__})
+
+
+def in_id_order(pieces: RecordSet, wanted: Mask) -> list[int]:
+    """The numbers of the wanted pieces, sorted by id."""
+    if "id order" not in pieces.cache:
+        pieces.cache["id order"] = np.array(sorted(pieces, key=lambda n: pieces.details(n)["id"]), np.int64)
+    order = pieces.cache["id order"]
+    return list(order[wanted[order]].tolist())
+
+
+def patterns_of(patterns: RecordSet, wanted: Mask, piece_keys: NDArray[np.int64]) -> list[int]:
+    """The numbers of the wanted patterns of these pieces, piece by piece. A piece's are stored best first."""
+    owners = patterns.column("piece")
+    numbers = np.flatnonzero(wanted & np.isin(owners, piece_keys))
+    by_key = piece_keys.argsort()
+    places = by_key[piece_keys[by_key].searchsorted(owners[numbers])]
+    return list(numbers[places.argsort(kind="stable")].tolist())
+
+
+def describe(snapshot: Snapshot) -> dict[str, Any]:
+    """The totals of an index, and what was skipped or repaired."""
+    commit, pieces = snapshot.commit, snapshot.pieces
+    repaired, reduced = [], 0
+    for details in map(pieces.details, pieces):
+        reduced += details.get("reduced_windows", 0)
+        if details["warnings"]:
+            repaired.append({"id": details["id"], "warnings": details["warnings"]})
+    discovered = sum(int(s.live[list(s.entry.discovered)].sum()) for s in pieces.segments)
+    return {
+        "pieces": len(pieces),
+        "notes": int(pieces.column("notes.rows")[pieces.live].sum()),
+        "patterns": len(snapshot.patterns),
+        "awaiting_patterns": len(pieces) - discovered if commit.profile.patterns else 0,
+        "words": {
+            name: int(pieces.column(f"{name}.length")[pieces.live].sum()) for name in commit.profile.words
+        },
+        "reduced_windows": reduced,
+        "bytes": sum(size for entry in commit.segments for size in entry.sizes.values()),
+        "segments": len(commit.segments),
+        "format": commits.FORMAT,
+        "profile": commit.profile.name,
+        "fields": commit.metadata_fields,
+        "folders": [root["path"] for root in commit.roots],
+        "skipped": [{"id": name, "cause": entry["cause"]} for name, entry in sorted(commit.skipped.items())],
+        "repaired": sorted(repaired, key=lambda entry: str(entry["id"])),
+    }
+
+
+def find_damage(folder: Path) -> list[str]:
+    """Verify every checksum of the newest commit, and name each fault."""
+    from polyindex.store.filters import verify_compound
+
+    commits.check_format(folder)
+    while True:
+        generation, faults = commits.latest_generation(folder), []
+        try:
+            entries = commits.read_commit(folder, generation).segments
+        except FileNotFoundError:
+            continue
+        for entry in entries:
+            try:
+                verify_compound(Segment(folder, entry))
+                for name in entry.layout:  # a new mapping for each table keeps memory low
+                    Segment(folder, entry).table(name).verified()
+            except FileNotFoundError as error:
+                faults.append(str(damaged(Path(error.filename), "is missing")))
+            except DamagedIndexError as error:
+                faults.append(str(error))
+        if not faults or commits.latest_generation(folder) == generation:  # else a writer removed the files
+            return faults

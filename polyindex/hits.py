@@ -1,0 +1,150 @@
+"""Search results.
+
+Conventions
+-----------
+Times are seconds from the start of the piece. Bars and beats count from 1; tracks, a piece's notes and
+a query's notes from 0.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from corpus_tools.melody import Melody
+from corpus_tools.notes import Notes
+from polyindex.query.base import Explanation, Match
+
+
+class Note(NamedTuple):
+    """A matched note. A list of these is itself a melody to search for."""
+
+    onset: float
+    pitch: int
+    duration: float
+
+
+@dataclass
+class Place:
+    """A passage that matches.
+
+    Attributes
+    ----------
+    transposition
+        Semitones from the query up to the passage, where the method knows it.
+    tempo_ratio
+        The passage's speed over the query's, where the query has a rhythm.
+    indices
+        The matched notes, as indices into ``Index.notes(id)``.
+    """
+
+    score: float
+    start: float
+    end: float
+    bar: int
+    beat: float
+    track: int
+    track_name: str
+    transposition: int | None
+    tempo_ratio: float | None
+    indices: list[int]
+
+
+@dataclass
+class Hit(Place):
+    """A piece or a pattern, at its best place.
+
+    Attributes
+    ----------
+    matched, missed
+        The query note that each of `notes` matches, and the query notes that nothing matches.
+    places
+        The other places in the piece, in time order.
+    convincing
+        False when the match is no better than chance would give.
+    piece, pattern
+        The piece's id, and the id of the pattern in which the match lies, if patterns were searched.
+    """
+
+    id: str
+    title: str
+    composer: str
+    piece: str
+    notes: list[Note]
+    matched: list[int]
+    missed: list[int]
+    places: list[Place]
+    convincing: bool = True
+    pattern: str | None = None
+    explanation: Explanation | None = field(default=None, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The hit as JSON data."""
+        data = {"id": self.id, **vars(self)}
+        data["notes"] = [
+            {"onset": onset, "pitch": pitch, "duration": span} for onset, pitch, span in self.notes
+        ]
+        data["places"] = [dict(vars(place)) for place in self.places]
+        if data.pop("explanation") and self.explanation:
+            data["explanation"] = self.explanation.to_dict()
+        return data
+
+
+class Hits(list[Hit]):
+    """Hits, best first, with the melody that was searched for and remarks for the user."""
+
+    def __init__(
+        self, hits: Iterable[Hit] = (), melody: Melody | None = None, remarks: Sequence[str] = ()
+    ) -> None:
+        super().__init__(hits)
+        self.melody, self.remarks = melody, list(remarks)
+
+    def to_list(self) -> list[dict[str, Any]]:
+        """The hits as JSON data."""
+        return [hit.to_dict() for hit in self]
+
+
+def picked_notes(notes: Notes, indices: list[int]) -> list[Note]:
+    """Some of a piece's notes, rounded to what the index keeps."""
+    columns = notes.onset[indices].round(4), notes.pitch[indices], notes.duration[indices].round(4)
+    return list(map(Note._make, zip(*(column.tolist() for column in columns), strict=True)))
+
+
+def matches_to_places(notes: Notes, matches: Sequence[Match]) -> list[Place]:
+    """Say in a musician's terms where each match lies. A match without notes stands for the whole piece."""
+    firsts = [match.indices[0] if match.indices else 0 for match in matches]
+    lasts = [match.indices[-1] if match.indices else -1 for match in matches]
+    starts, ends = notes.onset[firsts], notes.onset[lasts] + notes.duration[lasts]
+    bars, beats = notes.timeline.beats_to_bars(notes.timeline.seconds_to_beats(starts))
+    columns = (column.tolist() for column in (starts, ends, bars, beats, notes.track[firsts]))
+    return [
+        Place(
+            match.score,
+            round(start, 4),
+            round(end, 4),
+            bar,
+            round(beat, 2),
+            track,
+            notes.track_name(track),
+            match.transposition,
+            match.tempo_ratio,
+            list(match.indices),
+        )
+        for match, start, end, bar, beat, track in zip(matches, *columns, strict=True)
+    ]
+
+
+def make_hit(details: dict[str, Any], notes: Notes, matches: Sequence[Match], query_length: int) -> Hit:
+    """A hit on the piece with these details and notes. `matches` has the best place first."""
+    best, *others = matches_to_places(notes, matches)
+    matched = matches[0].query_notes
+    return Hit(
+        **vars(best),
+        id=details["id"],
+        title=details["title"],
+        composer=details["composer"],
+        piece=details["id"],
+        notes=picked_notes(notes, best.indices),
+        matched=list(matched or ()),
+        missed=[] if matched is None else sorted(set(range(query_length)).difference(matched)),
+        places=sorted(others, key=lambda place: place.start),
+    )

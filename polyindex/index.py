@@ -1,0 +1,267 @@
+"""The index: the one object that users build, search and browse."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from corpus_tools.errors import ReadError
+from corpus_tools.notes import Notes
+from polyindex import catalogue, searching
+from polyindex.catalogue import Piece
+from polyindex.errors import InputError, StoreError
+from polyindex.hits import Hit, Hits
+from polyindex.patterns.records import StoredPattern, read_pattern
+from polyindex.profile import Profile, load_profile
+from polyindex.store import commits
+from polyindex.store.rows import id_to_key
+from polyindex.store.snapshot import Mask, RecordSet, Snapshot, open_snapshot
+from polyindex.workers import Progress, Workers, no_progress
+
+if TYPE_CHECKING:
+    from polyindex.indexing.update import Summary
+
+AnyPath = str | os.PathLike[str]
+
+
+class Index:
+    """A searchable collection. Make one with `create` or `open`.
+
+    It shows the commit that was newest when it was opened, until it writes or `refresh` is called.
+    Threads may share it.
+
+    Examples
+    --------
+    >>> with Index.create("ix") as index:  # doctest: +SKIP
+    ...     index.add("midi/")
+    ...     best = index.search("E5 D#5 E5 D#5 E5 B4 D5 C5 A4")[0]
+    """
+
+    def __init__(self, path: AnyPath) -> None:
+        self.path = Path(path).absolute()
+        self._snapshot: Snapshot | None = open_snapshot(Path(path))
+
+    @classmethod
+    def open(cls, path: AnyPath) -> "Index":
+        """Open an index. Raises StoreError if there is none, or it is damaged or of a later format."""
+        return cls(path)
+
+    @classmethod
+    def create(cls, path: AnyPath, profile: AnyPath = "default") -> "Index":
+        """Make an empty index in a new or empty folder. `profile` is a name or a TOML file."""
+        from polyindex.store.writer import create_index
+
+        create_index(Path(path), load_profile(profile))
+        return cls(path)
+
+    def __enter__(self) -> "Index":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        return len(self.snapshot.pieces)
+
+    def __contains__(self, piece_id: str) -> bool:
+        pieces = self.snapshot.pieces
+        return bool(pieces.live[pieces.keys == id_to_key(piece_id)].any())
+
+    def __repr__(self) -> str:
+        return f"Index({str(self.path)!r})"
+
+    def close(self) -> None:
+        """Let go of the index's files."""
+        self._snapshot = None
+
+    def refresh(self) -> None:
+        """Move on to the newest commit, if another process has made one."""
+        if commits.latest_generation(self.path) != self.snapshot.commit.generation:
+            self._snapshot = open_snapshot(self.path)
+
+    @property
+    def snapshot(self) -> Snapshot:
+        """The commit that the index shows."""
+        if self._snapshot is None:
+            raise StoreError("the index is closed")
+        return self._snapshot
+
+    @property
+    def profile(self) -> Profile:
+        """The settings that the index was made with."""
+        return self.snapshot.commit.profile
+
+    def add(
+        self,
+        *paths: AnyPath,
+        patterns: bool = True,
+        metadata: AnyPath | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress = no_progress,
+    ) -> "Summary":
+        """Bring the index up to date with folders, files and archives.
+
+        Parameters
+        ----------
+        patterns
+            Whether to run discovery on the pieces that still lack it.
+        metadata
+            A CSV file of ids and searchable fields.
+        jobs, scheduler
+            The number of local processes (by default one a core), or the address of a Dask scheduler.
+        progress
+            Called with a stage's name, the work done and the work in all.
+        """
+        from corpus_tools.metadata import read_metadata
+        from polyindex.indexing.update import Update
+        from polyindex.store.writer import open_writer
+
+        try:
+            fields = read_metadata(Path(metadata)) if metadata else {}
+            with open_writer(self.path) as writer, Workers(jobs, scheduler) as workers:
+                update = Update(writer, workers, progress)
+                update.add_pieces([Path(path) for path in paths], fields)
+                if patterns and self.profile.patterns:
+                    update.add_patterns()
+        except ReadError as error:
+            raise InputError(str(error)) from None
+        self.refresh()
+        return update.summary
+
+    def remove(self, *ids: str) -> int:
+        """Remove pieces and their patterns, and return how many. If an id is unknown, nothing is removed."""
+        from polyindex.indexing.update import remove_pieces
+        from polyindex.store.writer import open_writer
+
+        with open_writer(self.path) as writer:
+            removed = remove_pieces(writer, ids)
+        self.refresh()
+        return removed
+
+    def search(
+        self,
+        query: Any,
+        *,
+        method: str = "melody",
+        match: str = "both",
+        top: int = 15,
+        where: str | None = None,
+        words: str = "env",
+        track: int | str | None = None,
+        explain: bool = False,
+    ) -> Hits:
+        """Find the pieces in which a melody or a structured query occurs, best first.
+
+        Parameters
+        ----------
+        query
+            Melody text, a file, a list of ``(onset, pitch)`` or ``(onset, pitch, duration)``, a
+            ``PrettyMIDI``, a ``MidiFile``, a pattern's id, or a structured query (text that starts with ``#``).
+        method
+            ``melody``, ``patterns``, or the paper's ``bm25``, ``sum``, ``nested``, ``and`` or ``or``.
+        match
+            ``both``, ``pitch``, ``rhythm``, ``contour`` or ``diatonic``.
+        where
+            A filter such as ``composer:bach``. It applies before the best `top` are taken.
+        words
+            ``env`` or ``all``: the words that the paper's methods and structured queries use.
+        track
+            The track of a query file to take the melody from, by number or name.
+        explain
+            Whether each hit says how its score arose.
+
+        Raises
+        ------
+        QueryError
+            If the query or an option cannot be used.
+        """
+        snapshot, request = self.snapshot, searching.Request(method, match, words, top, track, explain)
+        records = snapshot.patterns if method == "patterns" else snapshot.pieces
+        return searching.search(snapshot, records, allowed(snapshot, records, where), query, request)
+
+    def search_patterns(self, query: Any, *, where: str | None = None, **options: Any) -> Hits:
+        """As `search`, but each hit is a pattern."""
+        snapshot, request = self.snapshot, searching.Request(**options)
+        mask = allowed(snapshot, snapshot.patterns, where)
+        return searching.search(snapshot, snapshot.patterns, mask, query, request)
+
+    def piece(self, piece_id: str) -> Piece:
+        """A piece's entry."""
+        pieces = self.snapshot.pieces
+        return catalogue.read_piece(pieces, pieces.find(piece_id))
+
+    def notes(self, piece_id: str) -> Notes:
+        """A piece's stored notes."""
+        pieces = self.snapshot.pieces
+        return pieces.notes(pieces.find(piece_id))
+
+    def pieces(self, *, where: str | None = None) -> catalogue.Listing[Piece]:
+        """The pieces in order of id, as a sequence that reads only the entries that are used."""
+        snapshot = self.snapshot
+        mask = allowed(snapshot, snapshot.pieces, where)
+        return catalogue.Listing(
+            snapshot.pieces, catalogue.in_id_order(snapshot.pieces, mask), catalogue.read_piece
+        )
+
+    def pattern(self, pattern_id: str) -> StoredPattern:
+        """A stored pattern."""
+        patterns = self.snapshot.patterns
+        return read_pattern(patterns, patterns.find(pattern_id))
+
+    def patterns(
+        self, piece_id: str | None = None, *, where: str | None = None
+    ) -> catalogue.Listing[StoredPattern]:
+        """The patterns of one piece or of all, by piece and then best first, as a sequence like `pieces`."""
+        snapshot = self.snapshot
+        pieces, patterns = snapshot.pieces, snapshot.patterns
+        chosen = catalogue.in_id_order(pieces, pieces.live) if piece_id is None else [pieces.find(piece_id)]
+        numbers = catalogue.patterns_of(patterns, allowed(snapshot, patterns, where), pieces.keys[chosen])
+        return catalogue.Listing(patterns, numbers, read_pattern)
+
+    def excerpt(self, hit: Hit, *, context: float = 2.0) -> bytes:
+        """A MIDI file of a hit with `context` seconds on each side, and the match on its own track."""
+        from corpus_tools.export import notes_to_midi
+
+        start, end = max(hit.start - context, 0), hit.end + context
+        return notes_to_midi(
+            self.notes(hit.piece), highlight=np.array(hit.indices, int), start=start, end=end
+        )
+
+    def pattern_to_midi(self, pattern: StoredPattern) -> bytes:
+        """A MIDI file of a pattern's exemplar alone."""
+        from corpus_tools.export import notes_to_midi
+
+        notes = self.notes(pattern.piece).take(np.array(pattern.indices))
+        return notes_to_midi(notes, start=float(notes.onset[0]))
+
+    def export(self, hits: Iterable[Hit], folder: AnyPath) -> list[Path]:
+        """Write each hit's `excerpt` into `folder`, under a name that no file there has."""
+        from polyindex.exporting import write_new
+
+        return [
+            write_new(Path(folder), f"{rank:02d} {hit.id}", self.excerpt(hit))
+            for rank, hit in enumerate(hits, 1)
+        ]
+
+    def info(self) -> dict[str, Any]:
+        """The index's totals, and what was skipped or repaired."""
+        return catalogue.describe(self.snapshot)
+
+    def check(self) -> list[str]:
+        """Verify every checksum. Returns a message for each damaged segment."""
+        return catalogue.find_damage(self.path)
+
+
+def allowed(snapshot: Snapshot, records: RecordSet, where: str | None) -> Mask:
+    """The live records that pass a filter."""
+    if where is None or not where.strip():
+        return records.live
+    from polyindex.store.filters import Filters
+
+    if Filters not in records.cache:
+        records.cache[Filters] = Filters(records, snapshot.commit.schema)
+    mask: Mask = records.cache[Filters].mask(where)
+    return mask

@@ -1,0 +1,118 @@
+"""What every musical query is: a Whoosh query that ranks whole arrays of records at once."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+from whoosh.matching import ListMatcher, NullMatcher
+from whoosh.query import Query
+
+from corpus_tools.notes import Floats, Notes
+from polyindex.store.snapshot import Mask, RecordSet
+
+Ints = NDArray[np.int64]
+
+
+class Match(NamedTuple):
+    """One place in a record.
+
+    Attributes
+    ----------
+    indices
+        The record's notes that matched, in order.
+    query_notes
+        The query note that each one matched, where the query is aligned note by note.
+    """
+
+    indices: Sequence[int]
+    score: float
+    query_notes: Sequence[int] | None = None
+    transposition: int | None = None
+    tempo_ratio: float | None = None
+
+
+class Explanation(NamedTuple):
+    """How a value arose."""
+
+    label: str
+    value: float
+    parts: Sequence["Explanation"] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The tree as JSON data."""
+        return {"label": self.label, "value": self.value, "parts": [part.to_dict() for part in self.parts]}
+
+
+class Ranking(NamedTuple):
+    """Records, best first. The functions take a rank, so only hits that are shown pay for them.
+
+    Attributes
+    ----------
+    matches
+        Given a rank and that record's notes, its places, best first.
+    convincing
+        The score from which a hit is more than chance.
+    """
+
+    numbers: Ints
+    scores: Floats
+    matches: Callable[[int, Notes], list[Match]]
+    explain: Callable[[int], Explanation]
+    convincing: float = -np.inf
+
+
+class MusicQuery(Query):
+    """A query that works in `polyindex.Index.search`, and in a stock Whoosh searcher beside stock queries."""
+
+    boost = 1.0
+
+    def rank(self, records: RecordSet, allowed: Mask, top: int) -> Ranking:
+        """The best `top` records among `allowed`, which are all live. Ties go to the lower of `records.keys`."""
+        raise NotImplementedError
+
+    def estimate_size(self, ixreader: Any) -> int:
+        return int(ixreader.doc_count())
+
+    def matcher(self, searcher: Any, context: Any = None) -> Any:
+        if not searcher.doc_count_all():
+            return NullMatcher()
+        # Whoosh asks once for each segment, but statistics and ranks are those of the whole index.
+        pieces, rankings = _pieces_of(searcher.get_parent())
+        entry = searcher.reader().segment()
+        places = [rank for rank, segment in enumerate(pieces.segments) if segment.entry is entry]
+        if not places:
+            return NullMatcher()
+        if rankings.get("query") is not self:
+            rankings.update(query=self, ranking=self.rank(pieces, pieces.live, len(pieces.live)))
+        numbers, scores = rankings["ranking"][:2]
+        start, stop = pieces.bases[places[0] : places[0] + 2]
+        inside = np.flatnonzero((numbers >= start) & (numbers < stop))
+        inside = inside[numbers[inside].argsort()]
+        return _ScoreMatcher((numbers[inside] - start).tolist(), (scores[inside] * self.boost).tolist())
+
+
+class _ScoreMatcher(ListMatcher):
+    def supports(self, astype: str) -> bool:
+        return False
+
+    def supports_block_quality(self) -> bool:
+        return False  # Whoosh's would scan the whole list at each step
+
+    def replace(self, minquality: float = 0) -> Any:
+        return self if self.is_active() else NullMatcher()
+
+
+_SEARCHERS: WeakKeyDictionary[Any, tuple[RecordSet, dict[str, Any]]] = WeakKeyDictionary()
+
+
+def _pieces_of(searcher: Any) -> tuple[RecordSet, dict[str, Any]]:
+    """The pieces that a stock searcher sees, and its latest ranking."""
+    if searcher not in _SEARCHERS:
+        readers = [leaf.reader()._perdoc for leaf, _ in searcher.leaf_searchers()]
+        _SEARCHERS[searcher] = (
+            RecordSet("piece", readers[0].profile, [reader.arrays for reader in readers]),
+            {},
+        )
+    return _SEARCHERS[searcher]

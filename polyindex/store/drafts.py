@@ -1,0 +1,141 @@
+"""Writing new segments. Any process may write a draft; only the lock's holder commits it."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from whoosh.filedb.filestore import FileStorage
+from whoosh.index import FileIndex
+from xxhash import xxh3_64_intdigest
+
+from polyindex.profile import Profile
+from polyindex.store import postings
+from polyindex.store.codec import MusicCodec
+from polyindex.store.commits import INDEX_NAME
+from polyindex.store.rows import RECORD_TABLES, Record, id_to_key, record_to_rows
+from polyindex.store.schema import build_schema, details_to_document
+from polyindex.store.segment import ARRAYS, COMPOUND, MusicSegment, Segment
+from polyindex.store.tables import Columns, write_tables
+
+_MAX_DRAFT_WORDS = 1 << 24  # bounds a worker's memory
+
+
+class Draft(NamedTuple):
+    """A segment that is written but not yet in the index."""
+
+    folder: Path
+    entry: MusicSegment
+
+
+@dataclass(frozen=True)
+class Drafter:
+    """What a worker needs to write segments for an index."""
+
+    index_folder: Path
+    work_folder: Path
+    profile: Profile
+    metadata_fields: tuple[str, ...]
+
+    def write(self, kind: str, records: Iterable[Record]) -> list[Draft]:
+        """Write `records` in as few segments as will hold them."""
+        drafts = []
+        held: list[Record] = []
+        words = span = 0
+        for record in records:
+            record_span = max(map(postings.span_of, record.words.values()))
+            record_words = sum(len(found.codes) for found in record.words.values())
+            if held and (words + record_words > _MAX_DRAFT_WORDS or span + record_span > postings.MAX_SPAN):
+                drafts.append(self._write_new(kind, held))
+                held, words, span = [], 0, 0
+            held.append(record)
+            words, span = words + record_words, span + record_span
+        return [*drafts, self._write_new(kind, held)] if held else drafts
+
+    def _write_new(self, kind: str, records: list[Record]) -> Draft:
+        details = [record.details for record in records]
+        rows = [record_to_rows(record) for record in records]
+        index = {
+            "key": np.array([id_to_key(found["id"]) for found in details]),
+            "piece": np.array([id_to_key(found.get("piece", found["id"])) for found in details]),
+        }
+        for name in RECORD_TABLES:
+            index[f"{name}.rows"] = np.array([len(next(iter(row[name].values()))) for row in rows], np.uint32)
+        tables = (_concatenate([row[name] for row in rows]) for name in RECORD_TABLES)
+        fields = (postings.invert([record.words[name] for record in records]) for name in self.profile.words)
+        return self._write(kind, details, index, tables, fields)
+
+    def merge(self, entries: Sequence[MusicSegment]) -> Draft:
+        """Write the live records of committed segments as one segment."""
+
+        def segments() -> list[Segment]:  # mapped anew for each table, so that its pages leave memory
+            return [Segment(self.index_folder, entry) for entry in entries]
+
+        lives = [segment.live for segment in segments()]
+        details = [s.details(record) for s in segments() for record in np.flatnonzero(s.live).tolist()]
+        index = _concatenate([_select(s.records.columns, s.live) for s in segments()])
+        tables = (_concatenate([_live_rows(s, name) for s in segments()]) for name in RECORD_TABLES)
+        fields = (
+            postings.merge([s.postings(name) for s in segments()], lives) for name in self.profile.words
+        )
+        draft = self._write(entries[0].kind, details, index, tables, fields)
+        discovered = [np.isin(np.arange(entry.doc_count_all()), list(entry.discovered)) for entry in entries]
+        draft.entry.discovered = set(
+            np.flatnonzero(np.concatenate(discovered)[np.concatenate(lives)]).tolist()
+        )
+        return draft
+
+    def _write(
+        self,
+        kind: str,
+        details: list[dict[str, Any]],
+        index: dict[str, Any],
+        record_tables: Iterator[Columns],
+        fields: Iterator[postings.FieldColumns],
+    ) -> Draft:
+        def tables() -> Iterator[tuple[str, Columns]]:
+            for name in RECORD_TABLES:
+                yield name, next(record_tables)
+            for name in self.profile.words:
+                field = next(fields)
+                index[f"{name}.span"] = field.spans.astype(np.uint32)
+                index[f"{name}.length"] = field.lengths.astype(np.uint32)
+                yield f"{name}.words", field.words
+                yield f"{name}.postings", field.postings
+                del field
+            yield "records", index
+
+        folder = Path(tempfile.mkdtemp(dir=self.work_folder))
+        entry = self._write_documents(folder, kind, details)
+        entry.kind, entry.discovered = kind, set()
+        entry.layout = write_tables(entry.path(folder, ARRAYS), tables())
+        entry.spans = {name: int(index[f"{name}.span"].sum()) for name in self.profile.words}
+        entry.sizes = {suffix: entry.path(folder, suffix).stat().st_size for suffix in (ARRAYS, COMPOUND)}
+        entry.compound_checksum = xxh3_64_intdigest(entry.path(folder, COMPOUND).read_bytes())
+        return Draft(folder, entry)
+
+    def _write_documents(self, folder: Path, kind: str, details: list[dict[str, Any]]) -> MusicSegment:
+        """Let a stock writer make the segment's ordinary fields, in a scratch index of its own."""
+        schema = build_schema(self.profile, self.metadata_fields)
+        scratch = FileIndex.create(FileStorage(str(folder)), schema, INDEX_NAME)
+        writer = scratch.writer(codec=MusicCodec(self.profile), _lk=False)
+        for found in details:
+            writer.add_document(**details_to_document(kind, found))
+        writer.commit(merge=False)
+        entry: MusicSegment = writer.newsegment
+        return entry
+
+
+def _concatenate(parts: Sequence[Columns]) -> dict[str, Any]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _select(columns: Columns, keep: Any) -> Columns:
+    return columns if keep.all() else {name: column[keep] for name, column in columns.items()}
+
+
+def _live_rows(segment: Segment, table: str) -> Columns:
+    keep = np.repeat(segment.live, np.diff(segment.bounds[table]))
+    return _select(segment.table(table).verified().columns, keep)

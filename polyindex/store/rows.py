@@ -1,0 +1,107 @@
+"""A record's notes, timeline and details as rows of a segment's tables, and back."""
+
+import json
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from corpus_tools.notes import Notes, Timeline
+from polyindex.store.tables import Columns
+from polyindex.words import Words
+
+#: The tables in which each record has a run of rows.
+RECORD_TABLES = ("notes", "tempos", "metres", "details", "members")
+ON_TOP = 0x80  # set in a stored velocity when the note is on its part's top line
+_LAST_TRACK = 0xFFF  # a part is a track and a channel in 16 bits
+_LONGEST = float(np.finfo(np.float16).max)
+_TEMPO_COLUMNS, _METRE_COLUMNS = ("second", "beat", "pace"), ("beat", "bar", "numerator", "denominator")
+
+
+@dataclass
+class Record:
+    """A piece or a pattern, ready to be stored.
+
+    Attributes
+    ----------
+    details
+        JSON data with at least ``id``; a pattern's also names its ``piece``.
+    members
+        For a pattern, the indices in its piece of the exemplar's notes and then of each occurrence's.
+    """
+
+    details: dict[str, Any]
+    notes: Notes
+    on_top: NDArray[np.bool_]
+    words: dict[str, Words]
+    members: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+
+
+def id_to_key(record_id: str) -> int:
+    """The 63-bit hash by which a record is found. It also orders hits of equal score."""
+    return xxh3_64_intdigest(record_id.encode(errors="surrogatepass")) >> 1
+
+
+def as_stored(notes: Notes) -> Notes:
+    """`notes` at the precision of the store, so that words made now agree with the notes read later."""
+    duration = np.minimum(notes.duration, _LONGEST).astype(np.float16).astype(float)
+    return replace(notes, onset=notes.onset.astype(np.float32).astype(float), duration=duration)
+
+
+def record_to_rows(record: Record) -> dict[str, Columns]:
+    """The record's rows in each of `RECORD_TABLES`."""
+    notes = record.notes
+    members = np.diff(record.members, prepend=0).astype("<i4").tobytes()
+    return {
+        "notes": {
+            "onset": notes.onset.astype(np.float32),
+            "duration": notes.duration.astype(np.float16),
+            "pitch": notes.pitch,
+            "velocity": notes.velocity | record.on_top * np.uint8(ON_TOP),
+            "part": np.minimum(notes.track, _LAST_TRACK) << 4 | notes.channel,
+            "morphetic": notes.morphetic,
+        },
+        "tempos": dict(zip(_TEMPO_COLUMNS, notes.timeline.tempos.T, strict=True)),
+        "metres": dict(zip(_METRE_COLUMNS, notes.timeline.metres.T, strict=True)),
+        "details": _compress(json.dumps(record.details, separators=(",", ":")).encode()),
+        "members": _compress(members),
+    }
+
+
+def rows_to_details(rows: Columns) -> dict[str, Any]:
+    """The inverse of `record_to_rows` for the details."""
+    details: dict[str, Any] = json.loads(zlib.decompress(rows["byte"].data))
+    return details
+
+
+def rows_to_members(rows: Columns) -> NDArray[np.int64]:
+    """The inverse of `record_to_rows` for a pattern's members."""
+    return np.cumsum(np.frombuffer(zlib.decompress(rows["byte"].data), "<i4"), dtype=np.int64)
+
+
+def rows_to_notes(rows_of: Callable[[str], Columns], details: dict[str, Any]) -> Notes:
+    """The inverse of `record_to_rows` for the notes."""
+    rows = rows_of("notes")
+    tempos, metres = (np.array(list(rows_of(name).values())).T for name in ("tempos", "metres"))
+    return Notes(
+        onset=rows["onset"].astype(float),
+        duration=rows["duration"].astype(float),
+        pitch=rows["pitch"] & 0x7F,
+        velocity=rows["velocity"] & 0x7F,
+        track=rows["part"] >> 4,
+        channel=(rows["part"] & 15).astype(np.uint8),
+        morphetic=rows["morphetic"].copy(),
+        timeline=Timeline(tempos, metres),
+        track_names=tuple(details.get("track_names", ())),
+        title=details["title"],
+        composer=details["composer"],
+        warnings=tuple(details.get("warnings", ())),
+    )
+
+
+def _compress(data: bytes) -> Columns:
+    return {"byte": np.frombuffer(zlib.compress(data), np.uint8)}

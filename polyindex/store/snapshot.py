@@ -1,0 +1,96 @@
+"""Reading one commit. A snapshot stays whole and searchable whatever is written after it."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpus_tools.notes import Notes
+from polyindex.errors import NotFoundError
+from polyindex.profile import Profile
+from polyindex.store import commits
+from polyindex.store.rows import id_to_key
+from polyindex.store.segment import Segment
+from polyindex.store.tables import damaged
+
+Mask = NDArray[np.bool_]
+
+
+class RecordSet:
+    """The pieces, or the patterns, of a commit, numbered through all their segments.
+
+    Numbers count deleted records too, and change from one commit to the next.
+    """
+
+    def __init__(self, kind: str, profile: Profile, segments: Sequence[Segment]) -> None:
+        self.kind, self.profile = kind, profile
+        self.segments = [segment for segment in segments if segment.entry.kind == kind]
+        #: The number of each segment's first record; one more entry ends the last segment.
+        self.bases = [0, *accumulate(segment.count for segment in self.segments)]
+        self.live: Mask = np.concatenate([np.empty(0, bool), *(segment.live for segment in self.segments)])
+        #: For queries to keep what they derive from the records, such as average lengths.
+        self.cache: dict[Any, Any] = {}
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self.live))
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(np.flatnonzero(self.live).tolist())
+
+    def column(self, name: str) -> NDArray[np.int64]:
+        """A column of the segments' ``records`` tables, such as ``notes.rows`` or ``env.length``."""
+        return np.concatenate([np.empty(0, np.int64), *(segment.records[name] for segment in self.segments)])
+
+    @cached_property
+    def keys(self) -> NDArray[np.int64]:
+        """Each record's key. Ties go to the lower key, so a ranking does not depend on the segments."""
+        return self.column("key")
+
+    def locate(self, number: int) -> tuple[Segment, int]:
+        """A record's segment, and its number there."""
+        rank = bisect_right(self.bases, number) - 1
+        return self.segments[rank], number - self.bases[rank]
+
+    def find(self, record_id: str) -> int:
+        """The number of the live record with this id."""
+        for number in np.flatnonzero(self.keys == id_to_key(record_id)).tolist():
+            if self.live[number]:
+                return int(number)
+        raise NotFoundError(f"the index has no {self.kind} '{record_id}'")
+
+    def details(self, number: int) -> dict[str, Any]:
+        """A record's id, title, fields and other JSON data."""
+        segment, record = self.locate(number)
+        return segment.details(record)
+
+    def notes(self, number: int, details: dict[str, Any] | None = None) -> Notes:
+        """A record's notes. Pass its details if they are at hand."""
+        segment, record = self.locate(number)
+        return segment.notes(record, details)
+
+
+class Snapshot:
+    """A commit with its segments open."""
+
+    def __init__(self, folder: Path, commit: commits.Commit) -> None:
+        self.folder, self.commit = folder, commit
+        self.segments = [Segment(folder, entry) for entry in commit.segments]
+        self.pieces = RecordSet("piece", commit.profile, self.segments)
+        self.patterns = RecordSet("pattern", commit.profile, self.segments)
+
+
+def open_snapshot(folder: Path) -> Snapshot:
+    """Open the newest commit."""
+    commits.check_format(folder)
+    while True:
+        generation = commits.latest_generation(folder)
+        try:
+            return Snapshot(folder, commits.read_commit(folder, generation))
+        except FileNotFoundError as error:
+            if commits.latest_generation(folder) == generation:  # else a writer got there first
+                raise damaged(Path(error.filename), "is missing") from None

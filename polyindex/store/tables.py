@@ -1,0 +1,119 @@
+"""A file of named tables of numpy columns, mapped into memory and checksummed block by block.
+
+A reader calls `Table.verify` on rows before it trusts them. Each block is hashed once, on first use, so
+a search reads no more of a large index than it needs, and damage never reaches a kernel.
+"""
+
+import mmap
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64
+
+from polyindex.errors import DamagedIndexError
+
+Columns = Mapping[str, NDArray[Any]]
+#: For each table: its rows, the offset of its checksums, and each column's dtype and offset.
+Layout = dict[str, tuple[int, int, dict[str, tuple[str, int]]]]
+
+_BLOCK_BITS = 12
+_ALIGNMENT = 64
+
+
+def damaged(path: Path, cause: str) -> DamagedIndexError:
+    """The error for a file of the index that is not what was written."""
+    return DamagedIndexError(
+        f"the index is damaged: {path} {cause}. Restore it from a backup, or index into a new folder"
+    )
+
+
+def map_file(path: Path, size: int) -> mmap.mmap:
+    """Map a file that should have `size` bytes. The mapping outlives the file's deletion."""
+    with path.open("rb") as file:
+        found = file.seek(0, 2)
+        if found != size:
+            raise damaged(path, f"has {found:,} bytes instead of {size:,}")
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def _block_count(rows: int) -> int:
+    return -(-rows >> _BLOCK_BITS)
+
+
+def _block_checksum(columns: Iterable[NDArray[Any]], block: int) -> int:
+    checksum = xxh3_64()
+    for column in columns:
+        checksum.update(column[block << _BLOCK_BITS : (block + 1) << _BLOCK_BITS].data)
+    return checksum.intdigest()
+
+
+def write_tables(path: Path, tables: Iterable[tuple[str, Columns]]) -> Layout:
+    """Write each table as it comes, and return where everything went."""
+    layout: Layout = {}
+    with path.open("wb") as file:
+        for name, columns in tables:
+            arrays = [np.ascontiguousarray(c, c.dtype.newbyteorder("<")) for c in columns.values()]
+            rows = len(arrays[0])
+            checksums = np.array(
+                [_block_checksum(arrays, block) for block in range(_block_count(rows))], "<u8"
+            )
+            places = [(array.dtype.str, _append(file, array)) for array in arrays]
+            layout[name] = rows, _append(file, checksums), dict(zip(columns, places, strict=True))
+            del arrays, columns  # the next table may be as large, and is made before these names are reused
+    return layout
+
+
+def _append(file: BinaryIO, array: NDArray[Any]) -> int:
+    file.write(bytes(-file.tell() % _ALIGNMENT))
+    offset = file.tell()
+    file.write(array.data)
+    return offset
+
+
+class Table:
+    """Read-only columns of equal length."""
+
+    def __init__(self, path: Path, data: mmap.mmap, name: str, layout: Layout) -> None:
+        self.path, self.name = path, name
+        try:
+            self.rows, checksums, places = layout[name]
+            self.columns = {
+                column: np.frombuffer(data, dtype, self.rows, offset)
+                for column, (dtype, offset) in places.items()
+            }
+            self._checksums = np.frombuffer(data, "<u8", _block_count(self.rows), checksums)
+        except (KeyError, TypeError, ValueError):
+            raise damaged(path, f"does not hold the table '{name}'") from None
+        self._unchecked = bytearray(b"\1") * len(self._checksums)
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self.columns[column]
+
+    def verify(self, starts: Iterable[int], stops: Iterable[int]) -> None:
+        """Raise DamagedIndexError unless these ranges of rows exist and are as written."""
+        find = self._unchecked.find
+        for start, stop in zip(starts, stops, strict=True):
+            if not 0 <= start <= stop <= self.rows:
+                raise damaged(self.path, f"points outside its table '{self.name}'")
+            end = -(-stop >> _BLOCK_BITS)
+            block = find(1, start >> _BLOCK_BITS, end) if start < stop else -1
+            while block >= 0:
+                if _block_checksum(self.columns.values(), block) != int(self._checksums[block]):
+                    raise damaged(
+                        self.path, f"fails its checksum in block {block} of the table '{self.name}'"
+                    )
+                self._unchecked[block] = 0
+                block = find(1, block, end)
+
+    def verified(self) -> "Table":
+        """The table, once all of it is checked."""
+        self.verify([0], [self.rows])
+        return self
+
+    def slice(self, start: int, stop: int) -> dict[str, NDArray[Any]]:
+        """Checked rows."""
+        self.verify([start], [stop])
+        return {name: column[start:stop] for name, column in self.columns.items()}

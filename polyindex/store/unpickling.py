@@ -1,0 +1,58 @@
+"""Reading Whoosh's pickles without running a stranger's code.
+
+Whoosh unpickles its table of contents, directories and postings through a few module-level names. Those
+are wrapped here. Inside `restricted()` they build only the classes listed below; outside it they do what
+they always did, so other users of Whoosh in the same program see no change.
+"""
+
+import io
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import IO, Any
+
+from whoosh import columns, formats
+from whoosh.codec import whoosh3
+from whoosh.filedb import structfile
+
+_ALLOWED = frozenset(
+    {
+        ("array", "_array_reconstructor"),
+        ("array", "array"),
+        ("builtins", "int"),
+        ("collections", "defaultdict"),
+        ("polyindex.store.codec", "MusicCodec"),
+        ("polyindex.store.segment", "MusicSegment"),
+    }
+)
+_active = ContextVar("restricted unpickling", default=False)
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) not in _ALLOWED:
+            raise pickle.UnpicklingError(f"it asks to load {module}.{name}, which no index needs")
+        return super().find_class(module, name)
+
+
+@contextmanager
+def restricted() -> Iterator[None]:
+    """Wrap every use of Whoosh on an index's files in this."""
+    token = _active.set(True)
+    try:
+        yield
+    finally:
+        _active.reset(token)
+
+
+def _load(file: IO[bytes]) -> Any:
+    return _Unpickler(file).load() if _active.get() else pickle.load(file)
+
+
+def _loads(data: bytes) -> Any:
+    return _load(io.BytesIO(data))
+
+
+structfile.load_pickle = _load
+whoosh3.loads = columns.loads = formats.loads = _loads

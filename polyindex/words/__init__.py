@@ -1,0 +1,20 @@
+"""Notes to musical words: the paper's (`paper`) and voice-led ones (`voice`).
+
+Conventions
+-----------
+A word is an integer code. Its position counts events for the paper's words, and ticks since the
+record's first note for voice-led ones. Several words may share a position.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Words(NamedTuple):
+    """The words of one record in one field, in any order and with repeats. `payloads` may be empty."""
+
+    codes: NDArray[np.int64]
+    positions: NDArray[np.int32]
+    payloads: NDArray[np.uint8]

@@ -1,0 +1,151 @@
+"""Voice leading: which note follows which.
+
+Each note is linked to its likeliest successors, with the chance of each, and the top line is traced.
+The functions take the notes of one part (a track and channel) in onset order.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpus_tools.notes import Floats
+from polyindex._jit import kernel
+from polyindex.profile import LinkCosts, VoiceSettings
+
+Ints = NDArray[np.int64]
+Bytes = NDArray[np.uint8]
+
+SUCCESSORS = 4  # links kept for each note
+MAX_LEAP = 24  # semitones
+TOP, BASS = 1, 2  # flags: nothing higher, or nothing lower, sounds when the note starts
+_LOOK_AHEAD = 40  # notes
+_MAX_CHORD = 32  # notes looked at on each side, so that clusters cost linear time
+_HOLD = 0.6  # the share of its duration for which a note hides later ones: legato notes overlap
+_MAX_HOLD = 1.5  # seconds
+_TIME_UNIT = 0.1  # seconds; silences and overlaps much shorter than this cost little
+_OWN_BIT = 30  # a note's own pitch in its masks of nearby pitches
+_LOG_COUNTS = np.log1p(np.arange(_LOOK_AHEAD + 1))
+
+
+@kernel
+def find_layers(onset: Floats, duration: Floats, pitch: Bytes, chord_seconds: float) -> Bytes:
+    """The TOP and BASS flags of each note. Of a unison, the first note has them."""
+    layers = np.full(len(onset), TOP | BASS, np.uint8)
+    for note in range(len(onset)):
+        held_until = onset[note] + max(min(duration[note] * _HOLD, _MAX_HOLD), chord_seconds)
+        for later in range(note + 1, min(note + _MAX_CHORD, len(onset))):
+            if onset[later] > held_until:
+                break
+            together = onset[later] - onset[note] <= chord_seconds
+            if pitch[later] != pitch[note]:
+                higher = pitch[later] > pitch[note]
+                layers[later] &= TOP if higher else BASS
+                if together:
+                    layers[note] &= BASS if higher else TOP
+            elif together:
+                layers[later] = 0
+    return layers
+
+
+@kernel
+def trace_top_line(onset: Floats, layers: Bytes, chord_seconds: float) -> Ints:
+    """The notes of the top line, in order."""
+    line = np.empty(len(onset), np.int64)
+    count = 0
+    for note in range(len(onset)):
+        if layers[note] & TOP and (count == 0 or onset[note] - onset[line[count - 1]] > chord_seconds):
+            line[count] = note
+            count += 1
+    return line[:count]
+
+
+@kernel
+def _count_bits(mask: int) -> int:
+    count = 0
+    while mask:
+        mask &= mask - 1
+        count += 1
+    return count
+
+
+@kernel
+def _bits(low: int, high: int) -> int:
+    """The mask of the pitches from `low` to `high` semitones above a note."""
+    return ((1 << (high - low + 1)) - 1) << (low + _OWN_BIT)
+
+
+@kernel
+def _soft_log(value: float) -> float:
+    """Close to log(1 + value) for the few seconds that matter, and several times as fast."""
+    return 2.0 * (math.sqrt(math.sqrt(1.0 + 2.0 * value)) - 1.0)
+
+
+@kernel
+def link_notes(
+    onset: Floats,
+    duration: Floats,
+    pitch: Bytes,
+    velocity: Bytes,
+    layers: Bytes,
+    voice: VoiceSettings,
+    costs: LinkCosts,
+) -> tuple[Ints, Floats]:
+    """Each note's likeliest successors, best first, and their chances. Unused places have chance 0."""
+    count = len(onset)
+    successors, chances = np.zeros((count, SUCCESSORS), np.int64), np.zeros((count, SUCCESSORS))
+    log_lengths, best = np.empty(count), np.empty(SUCCESSORS)
+    for note in range(count):
+        log_lengths[note] = math.log(duration[note] + 0.03)
+    for note in range(count):
+        own, now = np.int64(pitch[note]), onset[note]
+        chord = 0
+        first = note
+        while first > max(note - _MAX_CHORD, 0) and now - onset[first - 1] <= voice.chord_seconds:
+            first -= 1
+        while first < min(note + _MAX_CHORD, count) and onset[first] - now <= voice.chord_seconds:
+            if pitch[first] != own and abs(pitch[first] - own) <= _OWN_BIT:
+                chord |= 1 << (pitch[first] - own + _OWN_BIT)
+            first += 1
+        for rank in range(SUCCESSORS):
+            best[rank] = np.inf
+        passed, passed_until, waits = 0, first, 0  # the pitches, notes and onsets that a link would skip
+        for later in range(first, min(first + _LOOK_AHEAD, count)):
+            gap = onset[later] - now
+            if gap > voice.reach_seconds or gap <= voice.chord_seconds:
+                break
+            waits += onset[later] - onset[passed_until] > voice.chord_seconds
+            while onset[later] - onset[passed_until] > voice.chord_seconds:
+                if abs(pitch[passed_until] - own) <= _OWN_BIT:
+                    passed |= 1 << (pitch[passed_until] - own + _OWN_BIT)
+                passed_until += 1
+            step = pitch[later] - own
+            leap, low, high = abs(step), min(step, 0), max(step, 0)
+            if leap > MAX_LEAP:
+                continue
+            cost = costs.leap * leap + costs.repeat * (leap == 0) + costs.wide * (leap > 12)
+            cost += costs.near * _count_bits(passed & _bits(low - 2, high + 2))
+            cost += costs.same * _count_bits(passed & (_bits(0, 0) | _bits(step, step)))
+            cost += costs.above * (passed >> (high + 1 + _OWN_BIT) != 0) + costs.wait * _LOG_COUNTS[waits]
+            cost += costs.layer * _count_bits(np.int64(layers[note] ^ layers[later]))
+            rivals = _bits(max(step - leap + 1, -_OWN_BIT), min(step + leap - 1, _OWN_BIT)) if leap else 0
+            cost += costs.rival * (chord & rivals != 0)
+            cost += costs.loudness * abs(np.int64(velocity[later]) - np.int64(velocity[note]))
+            cost += costs.length * abs(log_lengths[later] - log_lengths[note])
+            rest = (gap - duration[note]) / _TIME_UNIT
+            cost += (costs.silence if rest > 0 else costs.overlap) * _soft_log(abs(rest))
+            rank = SUCCESSORS
+            while rank > 0 and cost < best[rank - 1]:
+                rank -= 1
+                if rank + 1 < SUCCESSORS:
+                    best[rank + 1], successors[note, rank + 1] = best[rank], successors[note, rank]
+            if rank < SUCCESSORS:
+                best[rank], successors[note, rank] = cost, later
+        total = 0.0
+        for rank in range(SUCCESSORS):
+            if best[rank] < np.inf:
+                chances[note, rank] = math.exp(best[0] - best[rank])
+                total += chances[note, rank]
+        for rank in range(SUCCESSORS):
+            chances[note, rank] /= max(total, 1.0)
+    return successors, chances

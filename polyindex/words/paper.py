@@ -1,0 +1,202 @@
+"""Doraisamy and Rüger's musical words.
+
+Notes with nearly the same onset form an *event*. A window of n events glides along the piece, and each
+*path* through it, one pitch an event, spells a word of 2n - 3 letters: interval, ratio, interval...
+All words of a window have the number of its first event as their position.
+
+Conventions
+-----------
+A code is its word read as a number, with each letter's rank in its sorted alphabet as the digit. Codes
+therefore sort like words.
+"""
+
+import math
+from string import ascii_lowercase, ascii_uppercase
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpus_tools.notes import Floats, Notes
+from polyindex._jit import kernel
+from polyindex.profile import PaperSettings
+from polyindex.words import Words
+
+Ints = NDArray[np.int64]
+
+INTERVAL_LETTERS = "0" + ascii_uppercase + ascii_lowercase
+MAX_PIECE_WORDS = 1 << 25  # a piece with more paths than this gets its envelopes only
+_WIDEST = 127  # semitones
+_INTERVAL_RADIX = len(INTERVAL_LETTERS)
+
+
+class PaperEncoding:
+    """Makes and spells words under one set of settings."""
+
+    def __init__(self, settings: PaperSettings) -> None:
+        self.settings = settings
+        self._edges = np.array(settings.ratio_edges, float)
+        longer = ascii_uppercase[: max(len(self._edges) - 1, 0)] + "Z"[: len(self._edges)]
+        by_size = longer[::-1].lower() + "Y" + longer
+        ratio_letters = "".join(sorted(by_size))
+        self._ratio_digits = np.array([ratio_letters.index(letter) for letter in by_size])
+        self._interval_digits = np.array(
+            [INTERVAL_LETTERS.index(self._interval_letter(step)) for step in range(-_WIDEST, _WIDEST + 1)]
+        )
+        #: The letters that may stand at each place of a word.
+        self.alphabets = ((INTERVAL_LETTERS, ratio_letters) * settings.n)[: 2 * settings.n - 3]
+
+    def _interval_letter(self, semitones: int) -> str:
+        classes = self.settings.interval_classes
+        size = min(int(classes * math.tanh(abs(semitones) / self.settings.interval_scale)), classes - 1)
+        return ("0" + (ascii_uppercase if semitones > 0 else ascii_lowercase))[size]
+
+    def word_to_code(self, word: str) -> int | None:
+        """The code of a word, or None if this encoding cannot spell it."""
+        if len(word) != len(self.alphabets):
+            return None
+        code = 0
+        for letter, alphabet in zip(word, self.alphabets, strict=True):
+            digit = alphabet.find(letter)
+            if digit < 0:
+                return None
+            code = code * len(alphabet) + digit
+        return code
+
+    def code_to_word(self, code: int) -> str:
+        """The inverse of `word_to_code`."""
+        word = ""
+        for alphabet in reversed(self.alphabets):
+            code, digit = divmod(code, len(alphabet))
+            word = alphabet[digit] + word
+        return word
+
+    def events(self, notes: Notes) -> Ints:
+        """The index of each event's first note, and then the number of notes."""
+        return _event_bounds(notes.onset, self.settings.event_seconds)
+
+    def encode(self, notes: Notes, *, all_paths: bool = False) -> tuple[Words, int]:
+        """A piece's words, and how many windows had too many paths and got their envelopes only."""
+        return self._encode(notes, self.events(notes), self.settings.max_paths if all_paths else 0)
+
+    def encode_melody(self, notes: Notes) -> Ints:
+        """The codes of a single line in order. However fast it is, each note is an event."""
+        return self._encode(notes, np.arange(len(notes) + 1), 1)[0].codes
+
+    def _encode(self, notes: Notes, events: Ints, max_paths: int) -> tuple[Words, int]:
+        n = self.settings.n
+        pitches, bounds = _event_pitches(notes.pitch, events)
+        whole, total = _plan_windows(bounds, n, max_paths)
+        if max_paths and total > MAX_PIECE_WORDS:
+            whole, total = _plan_windows(bounds, n, 1)
+        ratios = self._ratios(notes.onset[events[:-1]])
+        codes, positions = np.empty(total, np.int64), np.empty(total, np.int32)
+        count = _spell_windows(
+            pitches,
+            bounds,
+            whole,
+            n,
+            self._interval_digits,
+            ratios,
+            len(self._ratio_digits),
+            codes,
+            positions,
+        )
+        reduced = len(whole) - int(whole.sum()) if max_paths else 0
+        return Words(codes[:count], positions[:count], np.empty(0, np.uint8)), reduced
+
+    def _ratios(self, onsets: Floats) -> Ints:
+        gaps = onsets[1:] - onsets[:-1]
+        earlier, later = gaps[:-1], gaps[1:]
+        # The margin keeps a ratio that lies on an edge, such as 7/2, in one class at every tempo.
+        ratios = np.maximum(earlier, later) / np.minimum(earlier, later)
+        size = self._edges.searchsorted(ratios * (1 - 1e-3))
+        digits: Ints = self._ratio_digits[len(self._edges) + np.where(later > earlier, size, -size)]
+        return digits
+
+
+@kernel
+def _event_bounds(onsets: Floats, tolerance: float) -> Ints:
+    # Measuring from an event's first note, not its latest, keeps a fast run from becoming one chord.
+    bounds = np.empty(len(onsets) + 1, np.int64)
+    count = 0
+    for note in range(len(onsets)):
+        if count == 0 or onsets[note] - onsets[bounds[count - 1]] > tolerance:
+            bounds[count] = note
+            count += 1
+    bounds[count] = len(onsets)
+    return bounds[: count + 1]
+
+
+@kernel
+def _event_pitches(pitch: NDArray[np.uint8], events: Ints) -> tuple[Ints, Ints]:
+    """Each event's distinct pitches in rising order, and where each event's begin."""
+    pitches, bounds = np.empty(len(pitch), np.int64), np.empty(len(events), np.int64)
+    count = 0
+    for event in range(len(events) - 1):
+        bounds[event] = count
+        for note in range(events[event], events[event + 1]):
+            place = count
+            while place > bounds[event] and pitches[place - 1] > pitch[note]:
+                place -= 1
+            if place > bounds[event] and pitches[place - 1] == pitch[note]:
+                continue
+            for moved in range(count, place, -1):
+                pitches[moved] = pitches[moved - 1]
+            pitches[place] = pitch[note]
+            count += 1
+    bounds[-1] = count
+    return pitches, bounds
+
+
+@kernel
+def _plan_windows(bounds: Ints, n: int, max_paths: int) -> tuple[Ints, int]:
+    """Which windows get all their paths (1) or only their envelopes (0), and the words in all."""
+    whole = np.empty(max(len(bounds) - n, 0), np.int64)
+    total = 0
+    for window in range(len(whole)):
+        paths = envelope = 1
+        for event in range(window, window + n):
+            size = bounds[event + 1] - bounds[event]
+            paths *= size
+            envelope *= min(size, 2)
+        whole[window] = paths <= max_paths or paths == envelope
+        total += paths if whole[window] else 2 * envelope
+    return whole, total
+
+
+@kernel
+def _spell_windows(
+    pitches: Ints,
+    bounds: Ints,
+    whole: Ints,
+    n: int,
+    interval_digits: Ints,
+    ratio_digits: Ints,
+    ratio_radix: int,
+    codes: Ints,
+    positions: NDArray[np.int32],
+) -> int:
+    """Write the word of every path. The upper envelope is each event's top two pitches, the lower its bottom two."""
+    first, last, path = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
+    count = 0
+    for window in range(len(whole)):
+        for upper in range(2 - whole[window]):
+            for step in range(n):
+                low, high = bounds[window + step], bounds[window + step + 1] - 1
+                first[step] = path[step] = max(low, high - 1) if upper else low
+                last[step] = high if upper or whole[window] else min(high, low + 1)
+            turning = 0
+            while turning >= 0:  # `path` counts through the choices like an odometer
+                code = interval_digits[pitches[path[1]] - pitches[path[0]] + _WIDEST]
+                for step in range(2, n):
+                    code = (code * ratio_radix + ratio_digits[window + step - 2]) * _INTERVAL_RADIX
+                    code += interval_digits[pitches[path[step]] - pitches[path[step - 1]] + _WIDEST]
+                codes[count], positions[count] = code, window
+                count += 1
+                turning = n - 1
+                while turning >= 0 and path[turning] == last[turning]:
+                    path[turning] = first[turning]
+                    turning -= 1
+                if turning >= 0:
+                    path[turning] += 1
+    return count

@@ -1,0 +1,164 @@
+"""Voice-led words: four notes that follow one another in a voice, whatever else sounds between them.
+
+Conventions
+-----------
+A code's digits are three exact intervals, two coarse rhythm classes and a tier, in that order, so
+"these intervals in any rhythm" is one range of codes. Tier 0 holds top lines and sure paths, tier 1 the
+other likely ones. The position is the first note's time in ticks. The payload holds that note's pitch
+class and the word's length in time, from which a hit's key and tempo follow.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpus_tools.notes import Floats, Notes
+from polyindex._jit import kernel
+from polyindex.profile import LinkCosts, VoiceSettings
+from polyindex.words import Words
+from polyindex.words.leading import (
+    MAX_LEAP,
+    SUCCESSORS,
+    Bytes,
+    Ints,
+    find_layers,
+    link_notes,
+    trace_top_line,
+)
+
+WORD_NOTES = 4
+TICK = 0.125  # seconds
+INTERVALS, RHYTHMS, TIERS = 2 * MAX_LEAP + 1, 5, 2
+RHYTHM_CODES = RHYTHMS * RHYTHMS * TIERS  # the codes that share three intervals
+LENGTHS, LENGTHS_PER_OCTAVE, SHORTEST = 21, 3, 0.125  # length classes, from SHORTEST seconds up
+_LENGTH_EDGES = SHORTEST * 2 ** ((np.arange(LENGTHS - 1) + 0.5) / LENGTHS_PER_OCTAVE)
+_MAX_PIECE_WORDS = 1 << 24
+
+
+class VoiceEncoding:
+    """Makes and spells voice-led words under one set of settings."""
+
+    def __init__(self, settings: VoiceSettings, costs: LinkCosts) -> None:
+        self.settings, self.costs = settings, costs
+
+    def word_to_code(self, word: str) -> int | None:
+        """The code of a word, which is spelled as its code in seven digits; None for other text."""
+        return int(word) if len(word) == 7 and word.isascii() and word.isdigit() else None
+
+    def code_to_word(self, code: int) -> str:
+        """The inverse of `word_to_code`."""
+        return f"{code:07d}"
+
+    def encode(self, notes: Notes) -> tuple[Words, NDArray[np.bool_]]:
+        """A piece's words, and which notes are on the top line of their part."""
+        chord = self.settings.chord_seconds
+        on_top = np.zeros(len(notes), bool)
+        found = []
+        parts = split_parts(notes)
+        for part in parts:
+            onset, duration, pitch = notes.onset[part], notes.duration[part], notes.pitch[part]
+            layers = find_layers(onset, duration, pitch, chord)
+            line = trace_top_line(onset, layers, chord)
+            on_top[part[line]] = True
+            links = link_notes(
+                onset, duration, pitch, notes.velocity[part], layers, self.settings, self.costs
+            )
+            most = _MAX_PIECE_WORDS * len(part) // len(notes)
+            found.append(self._spell(onset - notes.onset[0], pitch, line, *links, most))
+        if len(parts) > 1:  # a tune may pass from one hand or instrument to another
+            layers = find_layers(notes.onset, notes.duration, notes.pitch, chord)
+            line = trace_top_line(notes.onset, layers, chord)
+            unlinked = np.empty((0, SUCCESSORS), np.int64), np.empty((0, SUCCESSORS))
+            found.append(self._spell(notes.onset - notes.onset[0], notes.pitch, line, *unlinked, len(line)))
+        return Words(*map(np.concatenate, zip(*found, strict=True))), on_top
+
+    def _spell(
+        self, onset: Floats, pitch: Bytes, line: Ints, successors: Ints, chances: Floats, most: int
+    ) -> Words:
+        # The chances of the paths from a note sum to at most 1, which bounds their number.
+        room = min(len(line) + int(len(chances) / self.settings.min_chance), most)
+        paths = np.empty((room, WORD_NOTES + 1), np.int32)
+        count = _list_paths(line, successors, chances, self.settings, paths)
+        words = Words(np.empty(count, np.int64), np.empty(count, np.int32), np.empty(count, np.uint8))
+        count = _spell_paths(paths[:count], onset, pitch, self.settings, *words)
+        return Words(words.codes[:count], words.positions[:count], words.payloads[:count])
+
+
+def split_parts(notes: Notes) -> list[Ints]:
+    """The indices of the notes of each track and channel."""
+    part = notes.track.astype(np.int32) * 16 + notes.channel
+    order = part.argsort(kind="stable")
+    ordered = part[order]
+    return np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)
+
+
+@kernel
+def _list_paths(
+    line: Ints, successors: Ints, chances: Floats, voice: VoiceSettings, paths: NDArray[np.int32]
+) -> int:
+    """Write rows of four notes and a tier: each window of the top line, then each likely path."""
+    count = 0
+    for start in range(min(len(line) - WORD_NOTES + 1, len(paths))):
+        for step in range(WORD_NOTES):
+            paths[count, step] = line[start + step]
+        paths[count, WORD_NOTES] = 0
+        count += 1
+    for first in range(len(chances)):
+        for rank1 in range(SUCCESSORS):
+            second, chance2 = successors[first, rank1], chances[first, rank1]
+            if chance2 < voice.min_chance:
+                break
+            for rank2 in range(SUCCESSORS):
+                third, chance3 = successors[second, rank2], chance2 * chances[second, rank2]
+                if chance3 < voice.min_chance:
+                    break
+                for rank3 in range(SUCCESSORS):
+                    chance = chance3 * chances[third, rank3]
+                    if chance < voice.min_chance or count == len(paths):
+                        break
+                    paths[count, 0], paths[count, 1], paths[count, 2] = first, second, third
+                    paths[count, 3], paths[count, 4] = successors[third, rank3], chance < voice.sure_chance
+                    count += 1
+    return count
+
+
+@kernel
+def rhythm_class(ratio: float, voice: VoiceSettings) -> int:
+    """0 to 4: the later gap is much shorter than the earlier, shorter, alike, longer or much longer."""
+    shorter = (ratio * voice.narrow_ratio < 1) + (ratio * voice.wide_ratio < 1)
+    return 2 - shorter + (ratio > voice.narrow_ratio) + (ratio > voice.wide_ratio)
+
+
+@kernel
+def _spell_paths(
+    paths: NDArray[np.int32],
+    onset: Floats,
+    pitch: Bytes,
+    voice: VoiceSettings,
+    codes: Ints,
+    positions: NDArray[np.int32],
+    payloads: Bytes,
+) -> int:
+    """Write the word of each path whose leaps can be spelled."""
+    count = 0
+    for path in range(len(paths)):
+        code, widest = 0, 0
+        for step in range(WORD_NOTES - 1):
+            interval = np.int64(pitch[paths[path, step + 1]]) - np.int64(pitch[paths[path, step]])
+            code, widest = code * INTERVALS + interval + MAX_LEAP, max(widest, abs(interval))
+        if widest > MAX_LEAP:
+            continue
+        for step in range(WORD_NOTES - 2):
+            middle = onset[paths[path, step + 1]]
+            ratio = (onset[paths[path, step + 2]] - middle) / (middle - onset[paths[path, step]])
+            code = code * RHYTHMS + rhythm_class(ratio, voice)
+        start = onset[paths[path, 0]]
+        seconds, length = onset[paths[path, WORD_NOTES - 1]] - start, 0
+        for edge in range(LENGTHS - 1):
+            length += seconds > _LENGTH_EDGES[edge]
+        codes[count] = code * TIERS + paths[path, WORD_NOTES]
+        positions[count] = math.floor(start / TICK)
+        payloads[count] = length * 12 + pitch[paths[path, 0]] % 12
+        count += 1
+    return count

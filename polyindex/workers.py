@@ -1,0 +1,123 @@
+"""Running tasks: in this process, on all cores, or on a Dask cluster. The tasks are the same everywhere."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import ExitStack
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from polyindex.errors import InputError, PolyindexError
+from polyindex.extras import require
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+#: Called with a stage's name, the work done and the work in all.
+Progress = Callable[[str, int, int], None]
+
+_CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """Show nothing."""
+
+
+class Workers:
+    """A context manager that maps functions over items. Processes start only when there is work to share."""
+
+    def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
+        import loky
+
+        if jobs is not None and jobs < 1:
+            raise InputError("jobs must be at least 1")
+        self.jobs: int = jobs or loky.cpu_count()
+        self._scheduler, self._exits = scheduler, ExitStack()
+        self._executor: Executor | None = None
+
+    def __enter__(self) -> "Workers":
+        if self._scheduler:
+            self._executor = self._connect(self._scheduler)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+
+    def map(
+        self,
+        task: Callable[[Item], Result],
+        items: Iterable[Item],
+        *,
+        warm_up: Callable[[], object] | None = None,
+    ) -> Iterator[Result]:
+        """Results as they finish, in any order. Only a few items are in memory at a time.
+
+        `warm_up` runs here before local workers get any task, so that they find its kernels compiled.
+        """
+        items = iter(items)
+        first = list(islice(items, 2))
+        if not self._scheduler and (self.jobs == 1 or len(first) < 2):
+            yield from map(task, chain(first, items))
+            return
+        pending: set[Future[Result]] = set()
+        try:
+            executor = self._executor = self._executor or self._start_pool()
+            if warm_up and not self._scheduler:
+                warm_up()
+            items = chain(first, items)
+            while True:
+                pending |= {
+                    executor.submit(task, item) for item in islice(items, 2 * self.jobs - len(pending))
+                }
+                if not pending:
+                    return
+                finished, pending = wait(pending, return_when=FIRST_COMPLETED)
+                yield from (future.result() for future in finished)
+        except Exception as error:
+            if isinstance(error, BrokenExecutor) or type(error).__module__.startswith("distributed"):
+                raise PolyindexError(
+                    "a worker died or was lost, perhaps for lack of memory. "
+                    "What was committed is safe: run the command again to carry on"
+                ) from error
+            raise
+
+    def _start_pool(self) -> Executor:
+        import loky  # unlike multiprocessing, it never runs the user's script again in a worker
+
+        pool = loky.ProcessPoolExecutor(
+            self.jobs, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
+        self._exits.callback(pool.shutdown, kill_workers=True)
+        pool.submit(int)  # the processes start while this one warms up
+        executor: Executor = pool
+        return executor
+
+    def _connect(self, address: str) -> Executor:
+        require("cluster", "distributed")
+        from distributed import Client
+
+        try:
+            client: Any = self._exits.enter_context(Client(address, timeout=_CONNECT_SECONDS))
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Dask scheduler with a worker answers at {address}: {error}") from None
+        self.jobs = sum(client.nthreads().values())
+        executor: Executor = client.get_executor(pure=False)
+        return executor
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.getppid() == parent:  # on Windows a launcher may stand between the two
+        threading.Thread(target=watch, daemon=True).start()
