@@ -1,0 +1,29 @@
+"""What the readers refuse. Each limit is far above real use, and keeps a reader under 2 GB."""
+
+from corpus_tools.errors import ReadError
+
+MEGABYTE = 1 << 20
+MAX_FILE_BYTES = 64 * MEGABYTE
+MAX_SCORE_BYTES = 32 * MEGABYTE  # MusicXML, once unpacked; music21 needs about 30 times as much memory
+MAX_TEXT_SCORE_BYTES = MEGABYTE  # kern and ABC say as much in far fewer bytes
+MAX_TABLE_ROWS = 2_000_000
+MAX_TABLE_CELLS = 12_000_000
+MAX_NOTES = 2_000_000
+MAX_SECONDS = 24 * 3600
+MAX_DELTA_BEATS = 20_000  # the longest wait between two events of a MIDI track
+MAX_ARCHIVE_MEMBERS = 1_000_000
+MAX_ARCHIVE_EXPANSION = 200  # unpacked bytes for each byte of an archive, on top of MAX_FILE_BYTES
+MAX_MELODY_CHARACTERS = 20_000
+MAX_AUDIO_SECONDS = 120
+
+
+def check_size(size: int, limit: int = MAX_FILE_BYTES) -> None:
+    """Refuse a file of `size` bytes if it passes the limit."""
+    if size > limit:
+        raise ReadError(f"file too large (the limit is {limit // MEGABYTE} MB)")
+
+
+def check_note_count(count: int) -> None:
+    """Refuse a piece with too many notes."""
+    if count > MAX_NOTES:
+        raise ReadError(f"too many notes (the limit is {MAX_NOTES:,})")

@@ -1,0 +1,174 @@
+"""A query as one line of notes, from text, a file, a list or another library's object."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from corpus_tools.errors import ReadError
+from corpus_tools.melody_text import parse_melody_text, pitch_to_name
+from corpus_tools.notes import Notes, Timeline
+from corpus_tools.reading import to_notes
+from corpus_tools.timing import DEFAULT_PACE
+
+__all__ = ["Melody", "melody_to_text", "pitch_to_name", "read_melody"]
+
+_FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}$|^[^:]*[/\\]|^[A-Za-z]:\\")
+_CHORD_SPREAD = 0.05  # seconds within which a player's notes may be one chord
+_LEGATO_OVERLAP = 0.15  # seconds for which a player may hold a note into the next
+_REST = 0.25  # the share of the time to the next note that must be silent to count as a rest
+
+
+@dataclass(frozen=True, eq=False)
+class Melody:
+    """One note at a time, with strictly rising onsets from 0.
+
+    Attributes
+    ----------
+    has_rhythm
+        False for text without lengths, whose notes are evenly spaced.
+    has_octaves
+        False for text without octaves, where each note is the nearest to the one before.
+    remark
+        Which line was taken from a source with chords or several tracks; otherwise empty.
+    """
+
+    notes: Notes
+    has_rhythm: bool = True
+    has_octaves: bool = True
+    remark: str = ""
+
+
+def read_melody(source: Any, *, track: int | str | None = None) -> Melody:
+    """The melody in melody text, a path, a Melody, or anything that `to_notes` takes.
+
+    Parameters
+    ----------
+    track
+        The number (from 0) or name of the track to take. By default, the top line of all tracks.
+
+    Raises
+    ------
+    ReadError
+        If the source cannot be read, has no pitched notes, or has no such track.
+
+    Examples
+    --------
+    >>> read_melody("E5 D# E B").notes.pitch
+    array([76, 75, 76, 71], dtype=uint8)
+    """
+    if isinstance(source, str) and not _is_path(source):
+        source = Melody(*parse_melody_text(source))
+    if isinstance(source, Melody):
+        if track is not None:
+            raise ReadError("a track can be chosen only from a file, not from a single melody")
+        return source
+    notes = to_notes(source)
+    if not len(notes):
+        raise ReadError("the query has no pitched notes")
+    if track is not None:
+        number = _find_track(notes, track)
+        notes = notes.take(notes.track == number)
+    line = _top_line(notes)
+    if track is not None:
+        remark = f"using {'the top line of ' if len(line) < len(notes) else ''}{_describe(notes, number)}"
+    elif notes.track.any() and (tracks := np.unique(notes.track)).size > 1:
+        remark = f"using the top line of {len(tracks)} tracks; the tracks are {_list_tracks(notes)}"
+    else:
+        remark = f"using the top line: {len(line)} of {len(notes)} notes" if len(line) < len(notes) else ""
+    return Melody(_from_zero(line), remark=remark)
+
+
+def melody_to_text(melody: Melody) -> str:
+    """Melody text that reads back to the same pitches and, if the melody has one, the same rhythm.
+
+    Examples
+    --------
+    >>> melody_to_text(read_melody([(0, 60, 0.5), (0.5, 62, 0.25)]))
+    'C4:1 D4:0.5'
+    """
+    notes = melody.notes
+    names = [pitch_to_name(pitch) for pitch in notes.pitch.tolist()]
+    if not melody.has_rhythm:
+        return " ".join(names)
+    durations = (notes.duration / DEFAULT_PACE).tolist()
+    gaps = [*(np.diff(notes.onset) / DEFAULT_PACE).tolist(), durations[-1] or 1]
+    words = []
+    for name, gap, duration in zip(names, gaps, durations, strict=True):
+        has_rest = 0.01 < duration < gap * (1 - _REST)
+        words.append(f"{name}:{duration:.4g} r:{gap - duration:.4g}" if has_rest else f"{name}:{gap:.4g}")
+    return " ".join(words)
+
+
+def _is_path(text: str) -> bool:
+    """Melody text wins over a file that happens to be called "C"; a file's name has a suffix or a folder."""
+    return bool(_FILE_NAME.search(text)) or (" " not in text and len(text) > 3 and os.path.isfile(text))
+
+
+def _describe(notes: Notes, track: int) -> str:
+    name = notes.track_name(track)
+    return f"track {track} ({name})" if name else f"track {track}"
+
+
+def _list_tracks(notes: Notes, most: int = 20) -> str:
+    tracks = np.unique(notes.track).tolist()
+    listed = ", ".join(_describe(notes, track).removeprefix("track ") for track in tracks[:most])
+    return listed + (", ..." if len(tracks) > most else "")
+
+
+def _find_track(notes: Notes, wanted: int | str) -> int:
+    """The track with that number, else that name, else the one whose name contains it."""
+    names = {track: notes.track_name(track).casefold() for track in np.unique(notes.track).tolist()}
+    text = str(wanted).strip().casefold()
+    found = [track for track in names if str(track) == text]
+    if not found and isinstance(wanted, str):
+        found = [track for track, name in names.items() if name == text]
+    if not found and not text.isdigit():
+        found = [track for track, name in names.items() if text in name]
+    if len(found) != 1:
+        problem = f"several tracks match {wanted!r}" if found else f"no track {wanted!r} with pitched notes"
+        raise ReadError(f"{problem}; choose from {_list_tracks(notes)}")
+    return int(found[0])
+
+
+def _top_line(notes: Notes) -> Notes:
+    """The highest note of each chord, without the accompaniment that starts under a held note."""
+    onset, end = notes.onset, notes.end
+    gaps = onset[1:] - onset[:-1]
+    if (gaps > 0).all() and (end[:-1] <= onset[1:] + np.minimum(gaps, _LEGATO_OVERLAP)).all():
+        return notes
+    onsets, ends, pitches = onset.tolist(), end.tolist(), notes.pitch.tolist()
+    tops = [0]
+    for note in range(1, len(onsets)):
+        top = tops[-1]
+        gap = onsets[note] - onsets[top]
+        together = min(ends[top], ends[note]) - onsets[note]
+        if gap > 0 and (gap > _CHORD_SPREAD or together <= 2 * gap):
+            tops.append(note)
+        elif pitches[note] > pitches[top]:
+            tops[-1] = note
+    # With no chord and one part, overlaps are a player's legato unless a note outlasts the next.
+    is_one_part = len(tops) == len(onsets) and np.ptp(notes.track) == 0 and np.ptp(notes.channel) == 0
+    line = tops[:1]
+    for note in tops[1:]:
+        held = line[-1]
+        overlap, length = ends[held] - onsets[note], ends[note] - onsets[note]
+        if is_one_part:
+            is_under = pitches[held] - pitches[note] > 7 and overlap > max(_LEGATO_OVERLAP, 0.9 * length)
+        else:
+            is_under = pitches[held] > pitches[note] and overlap > min(_LEGATO_OVERLAP, 0.75 * length) > 0
+        if not is_under:
+            line.append(note)
+    return notes.take(np.array(line))
+
+
+def _from_zero(line: Notes) -> Notes:
+    """Start at 0 and end each note by the next. A line that moves leaves its file's bars behind."""
+    onset = line.onset - line.onset[0]
+    duration = line.duration.copy()
+    np.minimum(duration[:-1], onset[1:] - onset[:-1], out=duration[:-1])
+    return replace(
+        line, onset=onset, duration=duration, timeline=Timeline() if line.onset[0] else line.timeline
+    )

@@ -1,0 +1,126 @@
+"""Melody text: ``B4:1 A4:1 G#4:1 A4:1 C5:2 r:2``. docs/formats.md gives the syntax."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from corpus_tools.errors import ReadError
+from corpus_tools.limits import MAX_MELODY_CHARACTERS, MAX_SECONDS
+from corpus_tools.notes import Notes
+from corpus_tools.timing import DEFAULT_PACE
+
+_NAMES = ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
+_LETTERS = "cdefgab"
+_SEMITONES = (0, 2, 4, 5, 7, 9, 11)
+_ACCIDENTALS = {"#": 1, "♯": 1, "x": 2, "𝄪": 2, "b": -1, "♭": -1, "𝄫": -2, "♮": 0}
+_MIDDLE_C = 60
+_MORPHETIC_OF_C0 = _MIDDLE_C - 4 * 7
+_SHORTEST = 1e-4
+_SHOWN = 30  # characters on each side of a mistake
+
+_TOKEN = re.compile(r"[^\s,;|\ufeff]+")
+_NOTE = re.compile(
+    r"(?:(?P<rest>r|rest)|(?P<number>[0-9]{1,9})"
+    r"|(?P<letter>[a-g])(?P<accidentals>[#♯b♭]{0,2}|[x𝄪𝄫♮])(?P<octave>-1|[0-9]{1,2})?)"
+    r"(?::(?P<length>.*))?"
+)
+_LENGTH = re.compile(r"((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e-?[0-9]+)?)(?:/([0-9]+))?")
+_DECIMAL_COMMA = re.compile(r":[0-9]+,[0-9]+(?![0-9:])")
+_FORM = (
+    "Write pitches with optional lengths, such as: B4:1 A4:1 G#4:1/2 Bb4:0.5 r:2, or E D# E B, or 64 63 64"
+)
+
+
+class _Token(NamedTuple):
+    pitch: int | None  # None for a rest; in the octave of middle C if `floats`
+    morphetic: int
+    floats: bool  # the octave is left to the note before
+    length: float | None
+
+
+def pitch_to_name(pitch: int) -> str:
+    """The name of a MIDI pitch, with sharps.
+
+    Examples
+    --------
+    >>> pitch_to_name(61)
+    'C#4'
+    """
+    octave, step = divmod(int(pitch), 12)
+    return f"{_NAMES[step]}{octave - 1}"
+
+
+def parse_melody_text(text: str) -> tuple[Notes, bool, bool]:
+    """The notes of a typed melody, whether it gives lengths, and whether it gives octaves."""
+    if len(text) > MAX_MELODY_CHARACTERS:
+        raise ReadError(f"the melody is too long (the limit is {MAX_MELODY_CHARACTERS:,} characters)")
+    if "," in text and (comma := _DECIMAL_COMMA.search(text)):
+        raise _mistake(text, comma, "write a length with a decimal point, and a space between notes")
+    rows: list[tuple[float, float, int, int]] = []
+    beat, length = 0.0, 1.0
+    has_rhythm = has_octaves = False
+    for place in _TOKEN.finditer(text):
+        try:
+            pitch, morphetic, floats, given = _parse_token(place[0])
+        except ReadError as error:
+            raise _mistake(text, place, str(error)) from None
+        length = given or length
+        if pitch is not None:
+            if floats and rows:
+                octaves = _octaves_to_nearest(pitch, morphetic, *rows[-1][2:])
+                pitch, morphetic = pitch + 12 * octaves, morphetic + 7 * octaves
+            if not 0 <= pitch <= 127:
+                raise _mistake(text, place, "this note lies outside MIDI's range, C-1 to G9 or 0 to 127")
+            rows.append((beat * DEFAULT_PACE, length * DEFAULT_PACE, pitch, morphetic))
+            has_rhythm |= given is not None
+            has_octaves |= not floats
+        if rows:
+            beat += length
+        if beat * DEFAULT_PACE > MAX_SECONDS:
+            raise _mistake(text, place, "the lengths add up to too much; use a larger unit")
+    if not rows:
+        raise ReadError(f"the melody has no notes. {_FORM}")
+    onset, duration, pitches, morphetics = np.array(rows).T
+    return Notes.of(onset, pitches, duration, morphetic=morphetics), has_rhythm, has_octaves
+
+
+def _octaves_to_nearest(pitch: int, morphetic: int, previous: int, previous_morphetic: int) -> int:
+    """A tritone goes the way that is a fourth on the staff, so that transposing keeps the shape."""
+    octaves, above = divmod(previous - pitch, 12)
+    if above == 6 and previous_morphetic:
+        return octaves + (previous_morphetic - morphetic - 7 * octaves > 3)
+    return octaves + (above >= 6)
+
+
+@lru_cache(maxsize=4096)
+def _parse_token(token: str) -> _Token:
+    note = _NOTE.fullmatch(token.lower())
+    if not note:
+        raise ReadError(f"{token[:_SHOWN]!r} is not a note")
+    length = None if note["length"] is None else _parse_length(note["length"])
+    if note["rest"]:
+        return _Token(None, 0, False, length)
+    if note["number"]:
+        return _Token(int(note["number"]), 0, False, length)
+    step, octave = _LETTERS.index(note["letter"]), int(note["octave"] or 4)
+    pitch = 12 * (octave + 1) + _SEMITONES[step] + sum(_ACCIDENTALS[sign] for sign in note["accidentals"])
+    return _Token(pitch, _MORPHETIC_OF_C0 + 7 * octave + step, not note["octave"], length)
+
+
+def _parse_length(text: str) -> float:
+    parts = _LENGTH.fullmatch(text)
+    divisor = float(parts[2] or 1) if parts else 0
+    length = float(parts[1]) / divisor if parts and divisor else 0
+    if not length >= _SHORTEST:
+        raise ReadError("a length is a number above zero, such as 2, 0.5 or 1/3")
+    return length
+
+
+def _mistake(text: str, place: re.Match[str], problem: str) -> ReadError:
+    start = max(place.start() - _SHOWN, 0)
+    width = min(len(place[0]), _SHOWN)
+    line = "".join(c if c.isprintable() else " " for c in text[start : place.start() + width + _SHOWN])
+    pointer = " " * (place.start() - start) + "^" * width
+    return ReadError(f"melody, character {place.start() + 1}: {problem}\n  {line}\n  {pointer}\n{_FORM}")
