@@ -2,6 +2,8 @@
 
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from corpus_tools.errors import ReadError
@@ -40,6 +42,15 @@ def read_bytes(path: FilePath) -> bytes:
         return Path(path).read_bytes()
     except (OSError, ValueError) as error:
         raise ReadError(error_to_cause(error)) from error
+
+
+@contextmanager
+def naming(path: FilePath) -> Iterator[None]:
+    """Put the path before the cause of a ReadError."""
+    try:
+        yield
+    except ReadError as error:
+        raise ReadError(f"{os.fspath(path)}: {error}") from error
 
 
 def error_to_cause(error: Exception) -> str:

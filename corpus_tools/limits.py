@@ -6,7 +6,6 @@ MEGABYTE = 1 << 20
 MAX_FILE_BYTES = 64 * MEGABYTE
 MAX_SCORE_BYTES = 32 * MEGABYTE  # MusicXML, once unpacked; music21 needs about 30 times as much memory
 MAX_TEXT_SCORE_BYTES = MEGABYTE  # kern and ABC say as much in far fewer bytes
-MAX_TABLE_ROWS = 2_000_000
 MAX_TABLE_CELLS = 12_000_000
 MAX_NOTES = 2_000_000
 MAX_SECONDS = 24 * 3600

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from corpus_tools.errors import ReadError
-from corpus_tools.files import POINT_SUFFIXES, SCORE_SUFFIXES, FilePath, error_to_cause, read_bytes
+from corpus_tools.files import POINT_SUFFIXES, SCORE_SUFFIXES, FilePath, error_to_cause, naming, read_bytes
 from corpus_tools.limits import MAX_SECONDS, check_note_count, check_size
 from corpus_tools.notes import Notes, Timeline
 from corpus_tools.timing import gaps_to_next, metre_table, tempo_table
@@ -29,10 +29,8 @@ def read_notes(path: FilePath) -> Notes:
     >>> read_notes("scale.mid").pitch[:3]
     array([60, 62, 64], dtype=uint8)
     """
-    try:
+    with naming(path):
         return parse_notes(read_bytes(path), os.fspath(path))
-    except ReadError as error:
-        raise ReadError(f"{os.fspath(path)}: {error}") from error
 
 
 def parse_notes(data: bytes, name: str) -> Notes:

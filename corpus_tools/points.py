@@ -1,0 +1,108 @@
+"""Point sets in CSV: ``onset,pitch[,morphetic][,duration]``, or JKUPDD's five columns with no header.
+
+Onsets and durations are crotchets. They go on the default timeline, so `Notes.beat` gives them back.
+"""
+
+import math
+from array import array
+from itertools import chain
+
+import numpy as np
+
+from corpus_tools.errors import ReadError
+from corpus_tools.files import FilePath, naming, read_bytes
+from corpus_tools.limits import MAX_SECONDS, check_note_count
+from corpus_tools.notes import Notes
+from corpus_tools.tables import Row, bytes_to_text, heading_to_name, parse_table
+from corpus_tools.timing import DEFAULT_PACE, gaps_to_next
+
+_MAX_BEATS = int(MAX_SECONDS / DEFAULT_PACE)
+# JKUPDD's columns in order, each with its least and greatest value and whether it is whole.
+_COLUMNS = {
+    "onset": (-_MAX_BEATS, _MAX_BEATS, False),
+    "pitch": (0, 127, True),
+    "morphetic": (0, 255, True),
+    "duration": (0, _MAX_BEATS, False),
+    "staff": (0, 0xFFFF, True),
+}
+_SYNONYMS = {"ontime": "onset", "midi": "pitch", "midi_pitch": "pitch", "morphetic_pitch": "morphetic"}
+_EXPECTED = "the header onset,pitch[,morphetic][,duration], or five columns of numbers with no header"
+
+
+def read_points(path: FilePath) -> Notes:
+    """The notes of a point set, whatever the file's suffix.
+
+    Raises
+    ------
+    ReadError
+        With the path, the line and the cause.
+    """
+    with naming(path):
+        return parse_points(read_bytes(path))
+
+
+def parse_points(data: bytes) -> Notes:
+    """As `read_points`, for bytes already read."""
+    rows = parse_table(bytes_to_text(data), lambda cells: _is_header(cells) or _is_point(cells), _EXPECTED)
+    first = next(rows)
+    if _is_header(first.cells):
+        names = _names(first.cells)
+        if twice := [name for name in _COLUMNS if names.count(name) > 1]:
+            raise ReadError(f"line {first.line}: two columns are named {twice[0]!r}")
+        places = {name: names.index(name) for name in _COLUMNS if name in names and name != "staff"}
+    else:
+        rows = chain([first], rows)
+        places = {name: place for place, name in enumerate(_COLUMNS)}
+    values = {name: array("d") for name in places}
+    for row in rows:
+        if any(row.cells[len(first.cells) :]):
+            raise ReadError(f"line {row.line} has more cells than line {first.line}; use decimal points")
+        for name, place in places.items():
+            values[name].append(_value(row, name, place))
+        check_note_count(len(values["onset"]))
+    columns = {name: np.array(column) for name, column in values.items()}
+    onset = columns["onset"]
+    return Notes.of(
+        onset * DEFAULT_PACE,
+        columns["pitch"],
+        columns.get("duration", gaps_to_next(onset, 1)) * DEFAULT_PACE,
+        morphetic=columns.get("morphetic", 0),
+        track=columns.get("staff", 0),
+    )
+
+
+def _names(cells: list[str]) -> list[str]:
+    return [_SYNONYMS.get(name, name) for name in map(heading_to_name, cells)]
+
+
+def _is_header(cells: list[str]) -> bool:
+    return {"onset", "pitch"} <= set(_names(cells))
+
+
+def _is_point(cells: list[str]) -> bool:
+    """Lenient, so that a first row with a mistake is reported, not passed over as a title."""
+    numbers = sum(not math.isnan(_number(cell)) for cell in cells)
+    return len(cells) >= len(_COLUMNS) and not any(cells[len(_COLUMNS) :]) and numbers >= 3
+
+
+def _number(cell: str) -> float:
+    """A number with a decimal point or comma, or a fraction; otherwise NaN."""
+    numerator, slash, denominator = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").partition("/")
+    try:
+        return float(numerator) / int(denominator) if slash else float(numerator)
+    except (ValueError, ArithmeticError):
+        return math.nan
+
+
+def _value(row: Row, name: str, place: int) -> float:
+    cell = row.cells[place] if place < len(row.cells) else ""
+    if not cell and name == "morphetic":
+        return 0
+    least, greatest, is_whole = _COLUMNS[name]
+    value = _number(cell)
+    if not least <= value <= greatest or (is_whole and not value.is_integer()):
+        raise ReadError(
+            f"line {row.line}: the {name} is {cell[:30]!r}, "
+            f"but must be a {'whole ' if is_whole else ''}number from {least} to {greatest}"
+        )
+    return value

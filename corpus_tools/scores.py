@@ -1,0 +1,191 @@
+"""MusicXML, kern and ABC to notes, through music21.
+
+Notes keep their spelling and their printed bar numbers, at sounding pitch. Tied notes are joined, repeats
+are played once, and grace notes, chord symbols and unpitched percussion are left out.
+"""
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from importlib.util import find_spec
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from corpus_tools.archives import read_zip_member
+from corpus_tools.errors import ReadError
+from corpus_tools.files import error_to_cause
+from corpus_tools.limits import (
+    MAX_SCORE_BYTES,
+    MAX_SECONDS,
+    MAX_TEXT_SCORE_BYTES,
+    check_note_count,
+    check_size,
+)
+from corpus_tools.notes import Notes, Timeline
+from corpus_tools.timing import beats_to_seconds, tempo_table
+
+_MORPHETIC_OFFSET = 31  # music21 numbers middle C's staff position 29
+_TOLERANCE = 1e-3  # beats
+_ABC_VERSION = (2, 1, 0)  # in which an accidental holds to the barline
+
+
+def parse_score(data: bytes, suffix: str) -> Notes:
+    """The notes of a score. The tunes of an ABC book follow one another, each on its own track."""
+    if find_spec("music21") is None:
+        raise ReadError("reading scores needs music21: in the polyindex folder, run pip install '.[scores]'")
+    kind = {".abc": "ABC", ".krn": "kern", ".kern": "kern"}.get(suffix, "MusicXML")
+    check_size(len(data), MAX_SCORE_BYTES if kind == "MusicXML" else MAX_TEXT_SCORE_BYTES)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if kind == "MusicXML":
+                return _scores_to_notes([_musicxml_score(_unzip(data) if suffix == ".mxl" else data)])
+            # The music is ASCII, so an old encoding can spoil no more than a title.
+            text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
+            return _scores_to_notes(_abc_scores(text) if kind == "ABC" else _kern_scores(text))
+    except ReadError:
+        raise
+    except Exception as error:  # music21 meets bad input with errors of every kind
+        raise ReadError(f"not readable as {kind}: {error_to_cause(error)}") from error
+
+
+def _unzip(data: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        container = read_zip_member(archive, archive.getinfo("META-INF/container.xml"), MAX_TEXT_SCORE_BYTES)
+        rootfile = ElementTree.fromstring(container).find(".//{*}rootfile")
+        if rootfile is None:
+            raise ReadError("compressed MusicXML that names no score")
+        return read_zip_member(archive, archive.getinfo(rootfile.attrib["full-path"]), MAX_SCORE_BYTES)
+
+
+def _musicxml_score(data: bytes) -> Any:
+    root = ElementTree.fromstring(data)
+    if root.tag != "score-partwise":
+        raise ReadError(f"not a partwise MusicXML score (its root is <{root.tag[:40]}>)")
+    from music21.musicxml.xmlToM21 import MusicXMLImporter
+
+    importer = MusicXMLImporter()
+    importer.xmlRootToScore(root, importer.stream)
+    return importer.stream
+
+
+def _kern_scores(text: str) -> list[Any]:
+    if "**kern" not in text:
+        raise ReadError("not a kern file (no **kern spine)")
+    from music21 import converter, stream
+
+    parsed = converter.parseData(text, format="humdrum")
+    return list(parsed.scores) if isinstance(parsed, stream.Opus) else [parsed]
+
+
+def _abc_scores(text: str) -> Iterator[Any]:
+    if not re.search(r"^\s*K:", text, re.MULTILINE):
+        raise ReadError("not an ABC file (no K: line)")
+    from music21.abcFormat import ABCHandler, translate
+
+    preamble, *tunes = re.split(r"^(?=X:)", text, flags=re.MULTILINE)
+    defaults = "".join(re.findall(r"^[LM]:.*\n", preamble, re.MULTILINE)) if tunes else ""
+    for tune in tunes or [preamble]:
+        if not re.search(r"^[LM]:", defaults + tune, re.MULTILINE):
+            tune = "L:1/8\n" + tune  # the standard's default, which music21 lacks
+        handler = ABCHandler(abcVersion=_ABC_VERSION)
+        handler.process(defaults + tune + "\n")
+        yield translate.abcToStreamScore(handler)
+
+
+def _scores_to_notes(scores: Any) -> Notes:
+    rows: list[list[float]] = []
+    paces: list[tuple[float, float]] = []
+    bars: list[tuple[float, int, int, int]] = []
+    parts: list[tuple[str, str]] = []
+    credits: list[tuple[str, str]] = []
+    start = 0.0
+    for score in scores:
+        about = score.metadata
+        credits.append(((about and about.bestTitle) or "", (about and about.composer) or ""))
+        for part in score.parts:
+            if part.atSoundingPitch is False:
+                part.toSoundingPitch(inPlace=True)
+            flat = part.flatten()
+            rows += _part_rows(flat, start, len(parts))
+            parts.append((part.partName or "", credits[-1][0]))
+            paces += _paces(flat, start)
+        check_note_count(len(rows))
+        if score.parts:
+            bars += _bars(score.parts[0], start)
+        start += float(score.highestTime)
+
+    beat, last, pitch, morphetic, track = np.array(rows).reshape(-1, 5).T
+    tempos = tempo_table(*np.array(sorted(paces, key=lambda change: change[0])).reshape(-1, 2).T)
+    onset, end = beats_to_seconds(tempos, beat), beats_to_seconds(tempos, last)
+    if not end.max(initial=0) <= MAX_SECONDS:
+        raise ReadError(f"the score lasts more than {MAX_SECONDS // 3600} hours")
+    is_book = len(credits) > 1
+    title, composer = ("", "") if is_book else credits[0]
+    return Notes.of(
+        onset,
+        pitch,
+        end - onset,
+        track=track,
+        morphetic=morphetic,
+        timeline=Timeline(tempos, np.array(bars, np.float64)) if bars else Timeline(tempos),
+        track_names=tuple(" ".join((tune if is_book else name).split()) for name, tune in parts),
+        title=" ".join(title.split()),
+        composer=" ".join(composer.split()),
+    )
+
+
+def _part_rows(flat: Any, start: float, track: int) -> list[list[float]]:
+    """``[first beat, last beat, pitch, morphetic pitch, track]`` for each note, with ties joined."""
+    rows: list[list[float]] = []
+    tied: dict[int, list[float]] = {}
+    for element in flat.notes:
+        if element.duration.isGrace or "Harmony" in element.classes:
+            continue
+        beat = start + float(flat.elementOffset(element))
+        last = beat + float(element.quarterLength)
+        for note in getattr(element, "notes", [element]):
+            if not note.isNote or not 0 <= (pitch := round(note.pitch.ps)) <= 127:
+                continue
+            morphetic = note.pitch.diatonicNoteNum + _MORPHETIC_OFFSET
+            tie = note.tie.type if note.tie else ""
+            row = tied.get(morphetic)  # by staff position, since a tie carries its accidental over a barline
+            if row and abs(row[1] - beat) < _TOLERANCE and (row[2] == pitch or tie in ("stop", "continue")):
+                row[1] = last
+                del tied[morphetic]
+            else:
+                rows.append(row := [beat, last, pitch, morphetic, track])
+            if tie in ("start", "continue"):
+                tied[morphetic] = row
+    return rows
+
+
+def _paces(flat: Any, start: float) -> Iterator[tuple[float, float]]:
+    for mark in flat.getElementsByClass("MetronomeMark"):
+        if (mark.numberSounding or mark.number) and (bpm := mark.getQuarterBPM()) > 0:
+            yield start + float(flat.elementOffset(mark)), 60 / bpm
+
+
+def _bars(part: Any, start: float) -> list[tuple[float, int, int, int]]:
+    """Rows of `Timeline.metres`, wherever counting on from the last row would give the wrong bar."""
+    rows: list[tuple[float, int, int, int]] = []
+    metre = (4, 4)
+    measures = list(part.getElementsByClass("Measure"))
+    is_numbered = any(measure.number for measure in measures)
+    for count, measure in enumerate(measures, 1):
+        if (signature := measure.timeSignature) and signature.numerator > 0:
+            metre = (signature.numerator, signature.denominator)
+        beat = start + float(measure.offset)
+        number = measure.number if is_numbered else count
+        if not rows:
+            # An upbeat is the end of a bar that began before the piece.
+            lacking = 4 * metre[0] / metre[1] - float(measure.highestTime) if len(measures) > 1 else 0
+            rows.append((beat - max(lacking, 0) if not start else beat, number, *metre))
+            continue
+        since, bar, upper, lower = rows[-1]
+        if metre != (upper, lower) or abs(since + (number - bar) * 4 * upper / lower - beat) > _TOLERANCE:
+            rows.append((beat, number, *metre))
+    return rows
