@@ -70,7 +70,7 @@ def scan_track(
             break
         wait += data[at]
         at += 1
-        status = np.int64(data[at])
+        status = int(data[at])
         if status >= 0x80:
             at += 1
         else:
@@ -90,7 +90,7 @@ def scan_track(
             if at + size > stop:
                 tally[CUT_SHORT] += 1
                 break
-            number, value = np.int64(data[at]), np.int64(data[at + size - 1])
+            number, value = int(data[at]), int(data[at + size - 1])
             at += size
             a, b = channel, value
             if command <= 0x9 and number > 127:
@@ -129,7 +129,7 @@ def scan_track(
         elif status == 0xFF or status == 0xF0 or status == 0xF7:
             meta = -1
             if status == 0xFF and at < stop:
-                meta = np.int64(data[at])
+                meta = int(data[at])
                 at += 1
             if meta == 0x2F:
                 break
@@ -151,7 +151,7 @@ def scan_track(
                 tally[BAD_TIMING] += kind < 0
             elif meta == 0x58:
                 if size >= 2 and data[at] > 0 and data[at + 1] <= 7:
-                    kind, a, b = METRE, np.int64(data[at]), 1 << np.int64(data[at + 1])
+                    kind, a, b = METRE, int(data[at]), 1 << int(data[at + 1])
                 tally[BAD_TIMING] += kind < 0
             elif meta == 0x03 and tally[NAME_LENGTH] == 0:
                 tally[NAME_OFFSET], tally[NAME_LENGTH] = at, size
@@ -175,8 +175,10 @@ def scan_track(
 
 
 # Columns of the state of a channel, all 0 at power-on. `_SWAPPED` turns melody to drums, or drums to melody.
-_SWAPPED, _BANK, _HAS_PROGRAM, _FIXED, _PARAMETER, _TUNING = range(6)
-CHANNEL_STATE_SIZE = 6
+# The last 128 columns mark the keys that the channel ever strikes.
+_SWAPPED, _BANK, _HAS_PROGRAM, _FIXED, _PARAMETER, _TUNING, _KEY_COUNT, _STRUCK = range(8)
+CHANNEL_STATE_SIZE = _STRUCK + 128
+_KEYS_OF_A_KIT = 7
 _COARSE_TUNING = 2
 
 
@@ -188,6 +190,10 @@ def sound_strikes(
 
     `order` and `controls` rise in time. Returns the number of pitched strikes and whether any was retuned.
     """
+    for strike in order:
+        channel, key = strikes[strike, CHANNEL], _STRUCK + strikes[strike, PITCH]
+        channels[channel, _KEY_COUNT] += 1 - channels[channel, key]
+        channels[channel, key] = 1
     kept = row = master_tuning = 0
     is_gs = is_xg = retuned = False
     for strike in order:
@@ -208,10 +214,10 @@ def sound_strikes(
                 elif maker == 0x43 and model == 0x4C:
                     is_xg = True
                     if data[a + 3] == 8 and data[a + 4] < 16 and data[a + 5] == 7:
-                        part = np.int64(data[a + 4])
+                        part = int(data[a + 4])
                         channels[part, _SWAPPED] = (data[a + 6] > 0) != (part == _PERCUSSION_CHANNEL)
                         channels[part, _FIXED] = 1
-            elif kind == BANK or kind == PROGRAM:
+            elif kind in (BANK, PROGRAM):
                 if kind == BANK:
                     channels[a, _BANK] = b
                 else:
@@ -221,9 +227,13 @@ def sound_strikes(
                     bank = channels[a, _BANK]
                     if a == _PERCUSSION_CHANNEL:
                         channels[a, _SWAPPED] = bank == 121 and not is_gs
-                    else:  # XG keeps its kits in the banks where GS keeps melodic sounds
-                        kit = (bank == 126 or bank == 127) and (is_xg or not is_gs)
-                        channels[a, _SWAPPED] = kit or bank == 120
+                    elif bank == 126 or bank == 127:
+                        # XG's kits, at and just above multiples of 8, share these banks with GS's melodic
+                        # sounds. Where the file names neither standard, only a handful of keys shows a kit.
+                        means_xg = is_xg or (not is_gs and channels[a, _KEY_COUNT] <= _KEYS_OF_A_KIT)
+                        channels[a, _SWAPPED] = means_xg and (kind == BANK or b % 8 < 4)
+                    else:
+                        channels[a, _SWAPPED] = bank == 120
             elif kind == PARAMETER_HIGH:
                 channels[a, _PARAMETER] = b * 256 + (channels[a, _PARAMETER] & 255)
             elif kind == PARAMETER_LOW:

@@ -3,7 +3,7 @@
 Conventions
 -----------
 An id is the path below the root, with ``/``; in an archive, the archive's id and then the member's path.
-A byte that is not UTF-8 appears as ``\\xe9``. Ids that would be equal get `` (2)``, `` (3)`` before the suffix.
+A byte that is not UTF-8 appears as ``\\xe9``. Ids that would be equal get a number: ``a (2).mid``.
 """
 
 import os

@@ -173,7 +173,7 @@ def _tone(pitch: int) -> NDArray[np.float32]:
     """A struck string: harmonics that fade sooner the higher they are."""
     frequency = 440 * 2 ** ((pitch - 69) / 12)
     time = np.arange(int(_LONGEST_TONE * SAMPLE_RATE), dtype=np.float32) / SAMPLE_RATE
-    tone = np.zeros_like(time)
+    tone = np.zeros(len(time), np.float32)
     for harmonic in range(1, min(6, int(SAMPLE_RATE / 2 / frequency)) + 1):
         decay = 0.6 + 0.4 * harmonic + frequency / 1000
         tone += np.sin(2 * np.pi * frequency * harmonic * time) * np.exp(-decay * time) / harmonic**1.5

@@ -15,7 +15,7 @@ from corpus_tools.timing import DEFAULT_PACE
 
 __all__ = ["Melody", "melody_to_text", "pitch_to_name", "read_melody"]
 
-_FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}$|^[^:]*[/\\]|^[A-Za-z]:\\")
+_FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}$|^[^:\s]*[/\\]|^[A-Za-z]:[/\\]")
 _CHORD_SPREAD = 0.05  # seconds within which a player's notes may be one chord
 _LEGATO_OVERLAP = 0.15  # seconds for which a player may hold a note into the next
 _REST = 0.25  # the share of the time to the next note that must be silent to count as a rest
@@ -104,7 +104,7 @@ def melody_to_text(melody: Melody) -> str:
 
 def _is_path(text: str) -> bool:
     """Melody text wins over a file that happens to be called "C"; a file's name has a suffix or a folder."""
-    return bool(_FILE_NAME.search(text)) or (" " not in text and len(text) > 3 and os.path.isfile(text))
+    return bool(_FILE_NAME.search(text)) or (len(text) > 3 and os.path.exists(text))
 
 
 def _describe(notes: Notes, track: int) -> str:

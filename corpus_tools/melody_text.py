@@ -1,5 +1,6 @@
 """Melody text: ``B4:1 A4:1 G#4:1 A4:1 C5:2 r:2``. docs/formats.md gives the syntax."""
 
+import math
 import re
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,7 +18,7 @@ _SEMITONES = (0, 2, 4, 5, 7, 9, 11)
 _ACCIDENTALS = {"#": 1, "♯": 1, "x": 2, "𝄪": 2, "b": -1, "♭": -1, "𝄫": -2, "♮": 0}
 _MIDDLE_C = 60
 _MORPHETIC_OF_C0 = _MIDDLE_C - 4 * 7
-_SHORTEST = 1e-4
+_SHORTEST = 1e-6
 _SHOWN = 30  # characters on each side of a mistake
 
 _TOKEN = re.compile(r"[^\s,;|\ufeff]+")
@@ -26,7 +27,7 @@ _NOTE = re.compile(
     r"|(?P<letter>[a-g])(?P<accidentals>[#♯b♭]{0,2}|[x𝄪𝄫♮])(?P<octave>-1|[0-9]{1,2})?)"
     r"(?::(?P<length>.*))?"
 )
-_LENGTH = re.compile(r"((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e-?[0-9]+)?)(?:/([0-9]+))?")
+_LENGTH = re.compile(r"((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)(?:/([0-9]+))?")
 _DECIMAL_COMMA = re.compile(r":[0-9]+,[0-9]+(?![0-9:])")
 _FORM = (
     "Write pitches with optional lengths, such as: B4:1 A4:1 G#4:1/2 Bb4:0.5 r:2, or E D# E B, or 64 63 64"
@@ -113,7 +114,7 @@ def _parse_length(text: str) -> float:
     parts = _LENGTH.fullmatch(text)
     divisor = float(parts[2] or 1) if parts else 0
     length = float(parts[1]) / divisor if parts and divisor else 0
-    if not length >= _SHORTEST:
+    if not _SHORTEST <= length < math.inf:
         raise ReadError("a length is a number above zero, such as 2, 0.5 or 1/3")
     return length
 

@@ -17,6 +17,7 @@ from corpus_tools.timing import DEFAULT_PACE, beats_to_seconds, metre_table, tem
 _HEADER = struct.Struct(">4xIHHH")
 _CHUNK = struct.Struct(">4sI")
 _CHUNK_NAME = re.compile(rb"[A-Za-z][A-Za-z0-9 ]{3}")
+_ENDING = re.compile(rb"\xff\x2f\x00+\Z")  # end of track, and perhaps padding
 _MAX_TRACKS = 0xFFFF
 _LONGEST_NAME = 200
 _LONGEST_HOLD = 4  # beats that an unreleased note may sound after its track's last note event
@@ -128,7 +129,7 @@ def _find_tracks(data: bytes, at: int, declared: int, damage: list[str]) -> Iter
         start, stop = at + _CHUNK.size, _chunk_end(data, at)
         found += 1
         is_sound = data.startswith(b"MTrk", stop) or (
-            stop <= len(data) and (stop == len(data) or data.endswith(b"\xff\x2f\0", start, stop))
+            stop <= len(data) and (stop == len(data) or _ENDING.search(data, max(start, stop - 64), stop))
         )
         if not is_sound and not (_CHUNK_NAME.match(data, stop) and _chunk_end(data, stop) <= len(data)):
             following = data.find(b"MTrk", start)

@@ -1,0 +1,52 @@
+"""Damage for files and text, and what must hold for whatever is still read."""
+
+import numpy as np
+
+from corpus_tools.limits import MAX_SECONDS
+from corpus_tools.melody import read_melody
+from corpus_tools.reading import parse_notes
+
+MIDI_FRAGMENTS = [
+    b"MTrk",
+    b"MThd\0\0\0\6",
+    b"\xff" * 9,
+    b"\xff\xff\xff\x7f",
+    b"\0\xff\x2f\0",
+    b"\0\xff\x51\3\0\0\0",
+    b"\0\xff\x51\3\xff\xff\xff",
+    b"\0\xff\x58\2\1\7",
+    b"\0\xf0\x08\x43\x10\x4c\x08\xff\x07\x01\xf7",
+    b"\0\xf0\x07\x7f\x7f\x04\x04\0\x58\xf7",
+    b"\0" * 4,
+]
+
+
+def mutate(data, rng, fragments=MIDI_FRAGMENTS):
+    """A copy with a few bytes changed, added, removed or cut off, often near the start."""
+    data = bytearray(data)
+    for _ in range(rng.choice([1, 1, 2, 4, 16])):
+        at = rng.randrange(min(len(data), rng.choice([30, len(data), len(data)])) + 1)
+        insert = rng.choice([b"", rng.randbytes(1), rng.randbytes(4), rng.choice(fragments)])
+        data[at : at + rng.choice([0, len(insert), len(insert), 1, 7])] = insert
+    return bytes(data[: rng.randrange(len(data) + 1)] if rng.random() < 0.2 else data)
+
+
+def check_midi(data):
+    notes = parse_notes(data, "mutant.mid")
+    assert (np.diff(notes.onset) >= 0).all()
+    assert (np.diff(notes.pitch.astype(int))[np.diff(notes.onset) == 0] >= 0).all()
+    assert ((notes.onset >= 0) & (notes.onset <= MAX_SECONDS)).all()
+    assert ((notes.duration >= 0) & (notes.duration <= MAX_SECONDS)).all()
+    assert (notes.pitch <= 127).all()
+    assert ((notes.velocity >= 1) & (notes.velocity <= 127)).all()
+    assert (notes.track < len(notes.track_names)).all()
+    assert np.isfinite(notes.beat).all()
+    assert (notes.bar >= 1).all()
+
+
+def check_melody(source):
+    melody = read_melody(source)
+    assert melody.notes.onset[0] == 0
+    assert (np.diff(melody.notes.onset) > 0).all()
+    assert (melody.notes.pitch <= 127).all()
+    return melody
