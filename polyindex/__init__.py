@@ -6,6 +6,7 @@
 ...     hits = index.search("E5 D#5 E5 D#5 E5 B4 D5 C5 A4")
 """
 
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,10 @@ if TYPE_CHECKING:
     from polyindex.hits import Hit, Hits
     from polyindex.index import Index
     from polyindex.patterns.finding import discover
+
+# Python warns about Whoosh's old syntax when it first compiles it, which users can do nothing about.
+for _category in (SyntaxWarning, DeprecationWarning):
+    warnings.filterwarnings("ignore", category=_category, module=r".*\bwhoosh[./\\]")
 
 # Loaded on first use, so that `polyindex --help` does not wait for numba.
 _HOMES = {

@@ -76,7 +76,22 @@ def _bits(low: int, high: int) -> int:
 
 
 @kernel
-def _soft_log(value: float) -> float:
+def pitch_bit(step: int) -> int:
+    """The mask of the pitch `step` semitones above a note. Far pitches share the outermost bits."""
+    return 1 << max(min(step, _OWN_BIT), -_OWN_BIT) + _OWN_BIT
+
+
+@kernel
+def count_passed(passed: int, step: int) -> tuple[int, int, bool]:
+    """Of the pitches that a move by `step` passes over: those between or beside, its own, and any above."""
+    step = max(min(step, MAX_LEAP), -MAX_LEAP)
+    low, high = min(step, 0), max(step, 0)
+    same = _count_bits(passed & (pitch_bit(0) | pitch_bit(step)))
+    return _count_bits(passed & _bits(low - 2, high + 2)), same, passed >> (high + 1 + _OWN_BIT) != 0
+
+
+@kernel
+def soft_log(value: float) -> float:
     """Close to log(1 + value) for the few seconds that matter, and several times as fast."""
     return 2.0 * (math.sqrt(math.sqrt(1.0 + 2.0 * value)) - 1.0)
 
@@ -104,8 +119,7 @@ def link_notes(
         while first > max(note - _MAX_CHORD, 0) and now - onset[first - 1] <= voice.chord_seconds:
             first -= 1
         while first < min(note + _MAX_CHORD, count) and onset[first] - now <= voice.chord_seconds:
-            if pitch[first] != own and abs(pitch[first] - own) <= _OWN_BIT:
-                chord |= 1 << (pitch[first] - own + _OWN_BIT)
+            chord |= pitch_bit(pitch[first] - own)
             first += 1
         for rank in range(SUCCESSORS):
             best[rank] = np.inf
@@ -116,24 +130,24 @@ def link_notes(
                 break
             waits += onset[later] - onset[passed_until] > voice.chord_seconds
             while onset[later] - onset[passed_until] > voice.chord_seconds:
-                if abs(pitch[passed_until] - own) <= _OWN_BIT:
-                    passed |= 1 << (pitch[passed_until] - own + _OWN_BIT)
+                passed |= pitch_bit(pitch[passed_until] - own)
                 passed_until += 1
             step = pitch[later] - own
-            leap, low, high = abs(step), min(step, 0), max(step, 0)
+            leap = abs(step)
             if leap > MAX_LEAP:
                 continue
             cost = costs.leap * leap + costs.repeat * (leap == 0) + costs.wide * (leap > 12)
-            cost += costs.near * _count_bits(passed & _bits(low - 2, high + 2))
-            cost += costs.same * _count_bits(passed & (_bits(0, 0) | _bits(step, step)))
-            cost += costs.above * (passed >> (high + 1 + _OWN_BIT) != 0) + costs.wait * _LOG_COUNTS[waits]
+            near, same, above = count_passed(passed, step)
+            cost += (
+                costs.near * near + costs.same * same + costs.above * above + costs.wait * _LOG_COUNTS[waits]
+            )
             cost += costs.layer * _count_bits(np.int64(layers[note] ^ layers[later]))
             rivals = _bits(max(step - leap + 1, -_OWN_BIT), min(step + leap - 1, _OWN_BIT)) if leap else 0
             cost += costs.rival * (chord & rivals != 0)
             cost += costs.loudness * abs(np.int64(velocity[later]) - np.int64(velocity[note]))
             cost += costs.length * abs(log_lengths[later] - log_lengths[note])
             rest = (gap - duration[note]) / _TIME_UNIT
-            cost += (costs.silence if rest > 0 else costs.overlap) * _soft_log(abs(rest))
+            cost += (costs.silence if rest > 0 else costs.overlap) * soft_log(abs(rest))
             rank = SUCCESSORS
             while rank > 0 and cost < best[rank - 1]:
                 rank -= 1

@@ -104,6 +104,9 @@ def _list_paths(
             paths[count, step] = line[start + step]
         paths[count, WORD_NOTES] = 0
         count += 1
+    next_in_line = np.full(len(chances), -1, np.int64)
+    for place in range(len(line) - 1 if len(chances) else 0):
+        next_in_line[line[place]] = line[place + 1]
     for first in range(len(chances)):
         for rank1 in range(SUCCESSORS):
             second, chance2 = successors[first, rank1], chances[first, rank1]
@@ -117,8 +120,15 @@ def _list_paths(
                     chance = chance3 * chances[third, rank3]
                     if chance < voice.min_chance or count == len(paths):
                         break
+                    fourth = successors[third, rank3]
+                    if (next_in_line[first], next_in_line[second], next_in_line[third]) == (
+                        second,
+                        third,
+                        fourth,
+                    ):
+                        continue
                     paths[count, 0], paths[count, 1], paths[count, 2] = first, second, third
-                    paths[count, 3], paths[count, 4] = successors[third, rank3], chance < voice.sure_chance
+                    paths[count, 3], paths[count, 4] = fourth, chance < voice.sure_chance
                     count += 1
     return count
 

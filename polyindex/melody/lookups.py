@@ -1,0 +1,111 @@
+"""The voice-led words to look up for a tune, and what a hit of each is worth.
+
+A word's weight is a log likelihood ratio: its rarity in the index, less the *doubt* that the tune
+would be indexed in just that form.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from corpus_tools.notes import Floats
+from polyindex.melody.settings import Doubts, Pass
+from polyindex.melody.tune import Tune
+from polyindex.store.snapshot import RecordSet
+from polyindex.words.leading import MAX_LEAP, Ints
+from polyindex.words.voice import INTERVALS, RHYTHM_CODES, RHYTHMS, TIERS, WORD_NOTES
+
+_WHOLE = np.arange(WORD_NOTES)
+_SKIPS = np.array([[0, 1, 2, 4], [0, 1, 3, 4], [0, 2, 3, 4]])
+_WRONG = np.concatenate([np.eye(WORD_NOTES, dtype=np.int64) * error for error in (-2, -1, 1, 2)])
+_TAILS = np.triu(np.ones((WORD_NOTES, WORD_NOTES), np.int64))[1:]  # the notes after each step
+_PLACE_VALUES = INTERVALS ** np.arange(WORD_NOTES - 2, -1, -1)
+_USUAL_POSTINGS = 60_000_000  # a larger index gets a larger budget, but far less than in proportion
+_BUDGET_GROWTH = 0.4
+_UNSEEN = 100_000  # postings imagined beside the real ones, so that words are rare in a tiny index too
+_MAX_LOOKUPS = 1 << 15
+
+
+class Lookups(NamedTuple):
+    """Words in order of their first query note, and then of falling weight.
+
+    Attributes
+    ----------
+    first, last
+        The query notes at each end of the word.
+    pitch
+        The pitch that the word takes its first note to have.
+    """
+
+    first: Ints
+    last: Ints
+    pitch: Ints
+    weight: Floats
+
+
+def choose_lookups(
+    tune: Tune, records: RecordSet, doubts: Doubts, depth: Pass
+) -> tuple[Lookups, list[tuple[Ints, Ints]]]:
+    """The weightiest words that fit the pass's budget, and their verified rows in each segment."""
+    notes, pitches, doubt = _variants(tune, doubts, depth.doubt)
+    rhythm = _rhythm_doubts(
+        tune, notes, records.profile.voice.narrow_ratio, records.profile.voice.wide_ratio, doubts
+    )
+    doubt = (doubt[:, None, None] + rhythm[:, :, None] + np.array([0, doubts.tier])).reshape(-1)
+    asked = np.flatnonzero(doubt <= depth.doubt)
+    variant, ending = np.divmod(asked, RHYTHM_CODES)
+    codes = ((pitches[:, 1:] - pitches[:, :-1] + MAX_LEAP) @ _PLACE_VALUES)[variant] * RHYTHM_CODES + ending
+    fields = [segment.postings("voice") for segment in records.segments]
+    rows = [field.find(codes) for field in fields]
+    counts = np.sum([stops - starts for starts, stops in rows], axis=0)
+    alike = counts
+    if not tune.has_rhythm:  # a rare rhythm is no evidence then
+        group = variant * TIERS + ending % TIERS
+        alike = np.bincount(group, counts)[group]
+    total = sum(field.table.rows for field in fields)
+    weight = np.log((total + _UNSEEN) / np.maximum(alike, 1)) - doubt[asked]
+    order = np.flatnonzero((counts > 0) & (weight > 0))
+    order = order[np.argsort(-weight[order], kind="stable")][:_MAX_LOOKUPS]
+    budget = depth.postings * max(total / _USUAL_POSTINGS, 1) ** _BUDGET_GROWTH
+    order = order[np.cumsum(counts[order]) - counts[order] < budget]
+    order = order[np.argsort(notes[variant[order], 0], kind="stable")]
+    rows = [(starts[order], stops[order]) for starts, stops in rows]
+    for field, (starts, stops) in zip(fields, rows, strict=True):
+        field.table.verify(starts.tolist(), stops.tolist())
+    chosen = variant[order]
+    return Lookups(notes[chosen, 0], notes[chosen, -1], pitches[chosen, 0], weight[order]), rows
+
+
+def _variants(tune: Tune, doubts: Doubts, limit: float) -> tuple[Ints, Ints, Floats]:
+    """Rows of four query notes, the pitches to seek for them, and the doubt of each row."""
+    starts = np.arange(len(tune.onsets) - WORD_NOTES + 1)
+    whole, own = starts[:, None] + _WHOLE, tune.readings[0]
+    skipping = (starts[:-1, None, None] + _SKIPS).reshape(-1, WORD_NOTES)
+    groups = [(whole, own[whole], 0.0), (skipping, own[skipping], doubts.skip)]
+    if doubts.wrong <= limit:
+        groups.append((whole.repeat(len(_WRONG), axis=0), own[whole][:, None] + _WRONG, doubts.wrong))
+    if not tune.has_octaves:
+        turns = -12 * np.sign(np.diff(own[whole]))[:, :, None] * _TAILS
+        groups.append((whole.repeat(len(_TAILS), axis=0), own[whole][:, None] + turns, doubts.octave))
+    groups += [(whole, reading[whole], 0.0) for reading in tune.readings[1:]]
+    notes = np.concatenate([group[0] for group in groups])
+    pitches = np.concatenate([group[1].reshape(-1, WORD_NOTES) for group in groups])
+    doubt = np.concatenate([np.full(len(group[0]), group[2]) for group in groups])
+    usable = np.flatnonzero(np.abs(pitches[:, 1:] - pitches[:, :-1]).max(axis=1) <= MAX_LEAP)
+    if len(tune.readings) > 1:  # most windows are the same in several readings
+        usable = usable[np.unique(np.hstack([notes, pitches])[usable], axis=0, return_index=True)[1]]
+    return notes[usable], pitches[usable], doubt[usable]
+
+
+def _rhythm_doubts(tune: Tune, notes: Ints, narrow: float, wide: float, doubts: Doubts) -> Floats:
+    """For each row of notes, the doubt of each pair of rhythm classes."""
+    if not tune.has_rhythm:
+        return np.zeros((len(notes), RHYTHMS * RHYTHMS))
+    onsets = tune.onsets[notes]
+    log_gaps = np.log(onsets[:, 1:] - onsets[:, :-1])
+    edges = np.log([1e-9, 1 / wide, 1 / narrow, narrow, wide, 1e9])
+    # Timing errors follow a logistic law, whose tails allow for rubato.
+    below = np.tanh((edges - (log_gaps[:, 1:] - log_gaps[:, :-1])[:, :, None]) / doubts.timing) / 2
+    doubt = -np.log(below[:, :, 1:] - below[:, :, :-1] + 1e-9)
+    pairs: Floats = (doubt[:, 0, :, None] + doubt[:, 1, None, :]).reshape(len(notes), RHYTHMS * RHYTHMS)
+    return pairs

@@ -1,0 +1,72 @@
+"""The melody search's settings. ``config/melody.toml`` explains each value."""
+
+from functools import cache
+from typing import NamedTuple
+
+from polyindex.config_files import CONFIG, read_toml
+
+
+class Doubts(NamedTuple):
+    """How unlikely each way of finding query notes in the index is."""
+
+    timing: float
+    skip: float
+    wrong: float
+    octave: float
+    tier: float
+
+
+class Pass(NamedTuple):
+    """How deep one pass looks."""
+
+    doubt: float
+    postings: int
+    pieces: int
+    alignments: int
+
+
+class Costs(NamedTuple):
+    """What an alignment loses for each flaw."""
+
+    timing: float
+    timing_limit: float
+    drift: float
+    skip: float
+    near_pitch: float
+    octave: float
+    near: float
+    same: float
+    above: float
+    wait: float
+    inner: float
+    layer: float
+    loudness: float
+    silence: float
+    overlap: float
+    part: float
+
+
+class Settings(NamedTuple):
+    """All of the file."""
+
+    clear_score: float
+    convincing_score: float
+    place_share: float
+    repeat_bonus: float
+    mode_change: float
+    keys: int
+    doubts: Doubts
+    passes: tuple[Pass, ...]
+    costs: Costs
+    costs_without_rhythm: Costs
+
+
+@cache
+def load_settings() -> Settings:
+    """The shipped settings."""
+    values = read_toml(CONFIG / "melody.toml")
+    values["doubts"] = Doubts(**values["doubts"])
+    values["passes"] = tuple(Pass(**table) for table in values["passes"])
+    values["costs"] = Costs(**values["costs"])
+    values["costs_without_rhythm"] = values["costs"]._replace(**values["costs_without_rhythm"])
+    return Settings(**values)
