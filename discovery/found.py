@@ -43,6 +43,11 @@ class Found:
     matches: list[Match]
     category_size: int = 1
 
+    @property
+    def cover(self) -> Ints:
+        """The points of all occurrences, with repeats."""
+        return np.concatenate([match.indices for match in self.matches])
+
 
 def exact_matches(keys: Ints, indices: Ints, anchors: Ints) -> list[Match]:
     """The translates of the pattern `indices` that start at `anchors`, in a piece of packed `keys`."""

@@ -2,34 +2,69 @@
 
 import numpy as np
 
-from discovery.points import Ints
+from discovery.points import Flags, Floats, Ints
 from discovery.texture import Texture
 
-_HELD = 0.5  # a note is still held if it lasts through this share of the time from one chord to the next
+_LONGEST_HOLD = 16  # chords over which a melody note may be held
+_SHORTEST_REST = 0.05
+_LEAP_WEIGHT = 0.3  # makes a leap of an octave count as much as a note half as long again
+_HIGH_ENOUGH = 65  # the A above middle C
+_STEPS_TO_A_POINT = 5
+_VOICES = 3
+# What it costs a voice, in steps of pitch, to move on a note's length early or late, or to pass over a lone note.
+_EARLY_COST, _LATE_COST, _SKIP_COST = 8, 3, 8
 
 
 def top_line(texture: Texture, among: Ints) -> Ints:
-    """The highest of the points `among` in each chord, unless a higher one is being held over it."""
+    """The highest of the points `among` in each chord, unless a higher one is held through half of it."""
     ticks = texture.points[among, 0]
     tops = among[np.diff(ticks, append=ticks[-1:] + 1) > 0]
     times, pitches, ends = texture.times[tops], texture.points[tops, 1], texture.ends[tops]
-    midway = times + _HELD * np.minimum(np.diff(times, append=np.inf), ends - times)
+    midway = times + np.minimum(np.diff(times, append=np.inf), ends - times) / 2
     covered = np.zeros(len(tops), bool)
-    for lag in range(1, len(tops)):
+    for lag in range(1, _LONGEST_HOLD + 1):
         held = ends[:-lag] > midway[lag:]
-        if lag > 16 or not held.any():
+        if not held.any():
             break
         covered[lag:] |= held & (pitches[:-lag] > pitches[lag:])
     return tops[~covered]
 
 
-def melodies(texture: Texture, count: int) -> list[Ints]:
-    """The top lines of the `count` parts that are most like a tune: high, varied, and moving by step."""
+def melody(texture: Texture) -> Ints:
+    """The top line of the part that is most like a tune: high, and often moving by a second or a third."""
     lines = [top_line(texture, np.flatnonzero(texture.parts == part)) for part in np.unique(texture.parts)]
 
     def tunefulness(line: Ints) -> float:
         pitches = texture.points[line, 1]
-        steps = np.count_nonzero(np.isin(np.abs(np.diff(pitches)), (1, 2)))
-        return float(np.log1p(steps) + steps / len(line) + min(pitches.mean(), 65) / 5)
+        moves = np.abs(np.diff(pitches))
+        small = np.count_nonzero((moves == 1) | (moves == 2))
+        return float(
+            np.log1p(small) + small / len(line) + min(pitches.mean(), _HIGH_ENOUGH) / _STEPS_TO_A_POINT
+        )
 
-    return sorted(lines, key=tunefulness, reverse=True)[:count]
+    return max(lines, key=tunefulness)
+
+
+def breaks(line: Texture) -> Floats:
+    """How strongly a line breaks before each note, and after the last: by a long wait, a rest or a leap."""
+    rests = line.times[1:] - line.ends[:-1] > _SHORTEST_REST
+    leaps = _LEAP_WEIGHT * np.log1p(np.abs(np.diff(line.pitches)))
+    return np.concatenate(([np.inf], np.log2(np.diff(line.times)) + rests + leaps, [np.inf]))
+
+
+def voice(texture: Texture, first: int, free: Flags, size: int) -> Ints:
+    """Up to `size` of the `free` points from `first` on, each nearest in pitch and time to the end of the last."""
+    among = np.flatnonzero(free[first:])[: _VOICES * size] + first
+    times, ends, pitches = texture.times[among], texture.ends[among], texture.points[among, 1]
+    early = (ends[:, None] - times) / (np.median(ends - times) + _SHORTEST_REST)
+    midway = (times + ends) / 2
+    alone = np.append(times[1:], np.inf) >= midway
+    alone[1:] &= np.maximum.accumulate(ends)[:-1] <= midway[1:]
+    lone_so_far = np.cumsum(alone)
+    costs = np.abs(pitches[:, None] - pitches) + np.where(early > 0, _EARLY_COST, -_LATE_COST) * early
+    costs += _SKIP_COST * (lone_so_far - alone - lone_so_far[:, None])
+    costs[times[:, None] >= times] = np.inf
+    following, places = costs.argmin(axis=1).tolist(), [0]
+    while len(places) < size and following[places[-1]] > places[-1]:
+        places.append(following[places[-1]])
+    return among[places]

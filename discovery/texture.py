@@ -49,6 +49,11 @@ class Texture:
         """The pitch of each point."""
         return np.ascontiguousarray(self.points[:, 1])
 
+    @property
+    def crotchets_per_unit(self) -> int:
+        """What `times` must be multiplied by to give crotchets. A performance is taken to have 120 a minute."""
+        return 1 if self.ticks else 2
+
     def take(self, selection: slice | NDArray[Any]) -> "Texture":
         """Some of the points."""
         columns = ("points", "times", "ends", "parts", "notes")

@@ -1,43 +1,90 @@
-"""Themes: the lines that open a piece and its sections, for as long as they come back."""
+"""Themes: what opens a piece or one of its sections, for as long as it comes back elsewhere."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from discovery.following import Follower
+from discovery.following import Follower, support
 from discovery.found import Found, rated
-from discovery.lines import melodies, top_line
-from discovery.points import Ints
+from discovery.points import Flags, Ints
 from discovery.rating import Rater
+
+_HEAD = 8  # notes by which a theme's opening is recognised
 
 
 @dataclass(frozen=True)
 class Themes:
+    """What counts as a theme.
+
+    Attributes
+    ----------
+    count
+        The most to return.
+    min_size, max_size
+        Its notes, accompaniment included.
+    line_size
+        The notes of melody that are taken where nothing shows a theme's end.
+    fidelity
+        The score that the occurrences of a theme need.
+    line_fidelity
+        The same for such a stretch of melody, which may run on past the theme.
+    """
+
     count: int
     min_size: int
     max_size: int
-    played_size: int
-    transforms: tuple[str, ...]
+    line_size: int
+    fidelity: float
+    line_fidelity: float
 
 
 def find_themes(
-    follower: Follower, sections: list[Found], settings: Themes, *, threshold: float
+    chordal: Follower, melodic: Follower, melody: Ints, sections: list[Found], settings: Themes
 ) -> list[Found]:
-    texture = follower.texture
-    rater, themes = Rater(texture.points), []
-    covered = np.zeros(len(texture), bool)
-    for line in melodies(texture, 1):
-        for start in [0, *(section.indices[0] for section in sections)]:
-            indices = line[line.searchsorted(start) :][: settings.played_size]
-            if (
-                len(indices) < settings.min_size
-                or covered[indices].mean() > 0.3
-                or len(themes) == settings.count
-            ):
-                continue
-            matches = follower.occurrences(indices, threshold)
-            if len(matches) > 1:
-                for match in matches:
-                    covered[match.indices] = True
-                themes.append(rated(rater, texture.points, indices, "theme", matches))
+    """The themes at the start of `melody` and of the `sections`."""
+    texture = chordal.texture
+    rater, covered = Rater(texture.points), np.zeros(len(texture), bool)
+    themes: list[Found] = []
+    for start in np.unique(melody.searchsorted([0, *(each.indices[0] for each in sections)])).tolist():
+        line = melody[start : start + settings.line_size]
+        if (
+            len(themes) == settings.count
+            or len(line) < settings.min_size
+            or covered[line[:_HEAD]].mean() > 0.5
+        ):
+            continue
+        indices = _independent(chordal, line[0], sections, settings) if texture.ticks else line[:0]
+        if len(indices):
+            matches = chordal.occurrences(indices, settings.fidelity)
+        elif not texture.ticks or start == 0:
+            indices, matches = line, melodic.occurrences(line, settings.line_fidelity)
+        else:
+            continue
+        if len(matches) > 1:
+            themes.append(rated(rater, texture.points, indices, "theme", matches))
+            covered[themes[-1].cover] = True
     return themes
+
+
+def _independent(follower: Follower, start: int, sections: list[Found], settings: Themes) -> Ints:
+    """The music from about `start` that best comes back where no repeat of a whole section brings it."""
+    ticks = follower.texture.points[:, 0]
+    first = ticks.searchsorted(ticks[start])
+    passage = np.arange(first, min(first + settings.max_size, len(ticks)))
+    rows = follower.alignments(passage, settings.min_size * settings.fidelity, head=3 * _HEAD)
+    brought = _repeats_of(passage, sections, len(ticks))
+    fresh = rows[2 * brought[rows].sum(axis=1) < (rows >= 0).sum(axis=1)]
+    weights = np.triu(support(follower.credits(passage, fresh), settings.fidelity), settings.min_size)[:_HEAD]
+    first, stop = np.unravel_index(weights.argmax(), weights.shape)
+    return passage[first:stop] if weights.max() >= 2 * settings.min_size else passage[:0]
+
+
+def _repeats_of(indices: Ints, sections: list[Found], count: int) -> Flags:
+    """These points, and those that stand for them in a section's occurrences. The last flag is for index -1."""
+    marks = np.zeros(count + 1, bool)
+    marks[indices] = True
+    for section in sections + sections:
+        images = np.array([match.images for match in section.matches])
+        marks[images[:, marks[images].any(axis=0)]] = True
+        marks[-1] = False
+    return marks

@@ -1,20 +1,20 @@
 """From a piece's notes to its patterns."""
 
 from dataclasses import replace
+from itertools import pairwise
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from corpus_tools.notes import Notes
+from discovery.analysis import sections_and_themes
 from discovery.cfp import siarct_cfp
-from discovery.following import Follower
 from discovery.found import Found, Match
+from discovery.motifs import find_motifs
 from discovery.points import Ints
-from discovery.sections import find_sections
 from discovery.spelling import ps13
 from discovery.texture import Texture, find_grid, played_texture, written_texture
-from discovery.themes import find_themes
 from discovery.trawling import compact_runs
 from polyindex.patterns.presets import Preset, load_preset
 from polyindex.patterns.results import Occurrence, Pattern, Patterns
@@ -54,7 +54,7 @@ def find_patterns(notes: Notes, preset: Preset) -> Patterns:
     bounds = np.arange(windows + 1) * len(texture) // windows
     locator = _Locator(notes)
     patterns = []
-    for start, stop in zip(bounds, bounds[1:], strict=False):
+    for start, stop in pairwise(bounds):
         window = texture.take(slice(start, stop))
         patterns += [locator.pattern(found, window.notes) for found in _run(window, preset)]
     patterns.sort(key=lambda pattern: -pattern.rating)
@@ -81,11 +81,18 @@ def _run(texture: Texture, preset: Preset) -> list[Found]:
         return siarct_cfp(
             texture.points, **trawler, c=preset.c, inexact=preset.inexact, fingerprinter=fingerprinter
         )
-    seeds = compact_runs(texture.points, **trawler)
-    chordal = Follower(texture, preset.following, melodic=False)
-    sections = find_sections(chordal, seeds, preset.sections, alike=preset.c, threshold=preset.inexact)
-    melodic = Follower(texture, preset.following, melodic=True)
-    return sections + find_themes(melodic, sections, preset.themes, threshold=preset.inexact)
+    if preset.method == "motifs":
+        return find_motifs(texture, preset.motifs, preset.following, **trawler)
+    return sections_and_themes(
+        texture,
+        compact_runs(texture.points, **trawler),
+        c=preset.c,
+        inexact=preset.inexact,
+        following=preset.following,
+        sections=preset.sections,
+        themes=preset.themes,
+        fugues=preset.fugues,
+    )
 
 
 class _Locator:

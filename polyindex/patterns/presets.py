@@ -1,16 +1,17 @@
 """Discovery presets: the TOML files of ``config/presets``, or a user's own."""
 
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Literal
 
 from discovery.fingerprints import Fingerprinter
 from discovery.following import Following
+from discovery.imitation import Fugues
+from discovery.motifs import Motifs
 from discovery.sections import Sections
 from discovery.themes import Themes
 from discovery.trawling import Region
 from polyindex.config_files import overlay, read_named, validate
-from polyindex.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Preset:
     following: Following
     sections: Sections
     themes: Themes
+    fugues: Fugues
+    motifs: Motifs
 
 
 def load_preset(name_or_path: str | PathLike[str] = "default", **overrides: Any) -> Preset:

@@ -1,0 +1,266 @@
+"""Motifs: short figures of the melody that SIARCT finds repeated, cut where a listener would cut them.
+
+Every stretch of a trawled pattern is a candidate *figure*. Its *variants* are the stretches with the same
+rhythm and much the same contour. Figures are weighed on a few traits, and chosen by weight and by what they
+newly cover. Each variant is then trimmed or lengthened to the nearest clear break in the line.
+"""
+
+from collections import Counter
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from discovery._jit import kernel
+from discovery.following import Following
+from discovery.found import Found, Match, rated
+from discovery.lines import breaks, melody
+from discovery.points import Floats, Ints, Subsets
+from discovery.rating import Rater
+from discovery.texture import Texture
+from discovery.trawling import compact_runs
+
+_ROUNDING = 1e-6
+_SMALLEST_LEAP = 4  # steps: a fifth
+_FEWEST_NOTES = 3
+_INTERVALS = 512
+
+
+@dataclass(frozen=True)
+class Traits:
+    """The weight of each trait of a figure.
+
+    Attributes
+    ----------
+    variety
+        Its notes differ in length.
+    length
+        It lasts about as long as ``Motifs.usual_length``.
+    smoothness
+        It has few leaps of a fifth or more.
+    breaks
+        Longer notes or rests come before it and at its end.
+    independence
+        What comes before and after it varies.
+    metre
+        It starts and ends on a beat.
+    succession
+        It is repeated at once.
+    spread
+        It is heard from one end of the piece to the other.
+    """
+
+    variety: float
+    length: float
+    smoothness: float
+    breaks: float
+    independence: float
+    metre: float
+    succession: float
+    spread: float
+
+
+@dataclass(frozen=True)
+class Motifs:
+    """What counts as a motif.
+
+    Attributes
+    ----------
+    count, max_size
+        The most motifs to return, and the most notes in a figure.
+    usual_length
+        In crotchets.
+    leeway
+        The share of a variant's steps that may go another way.
+    overlap
+        The share of a motif's notes that better motifs may have covered.
+    clear_break
+        How much stronger a break must be for a variant to move its end there; 1 is a note twice as long.
+    """
+
+    count: int
+    max_size: int
+    usual_length: float
+    leeway: float
+    overlap: float
+    clear_break: float
+    weights: Traits
+
+
+class Figures:
+    """The candidate figures of a texture's melody. Places and sizes count notes of that line."""
+
+    def __init__(self, texture: Texture, settings: Motifs, following: Following, **trawler: Any) -> None:
+        self._texture, self._settings = texture, settings
+        self._indices = melody(texture)
+        self._line = line = texture.take(self._indices)
+        self._gaps, self._steps, self._breaks = np.diff(line.times), np.diff(line.pitches), breaks(line)
+        self._slack = np.full(len(self._gaps), _ROUNDING)
+        if not line.ticks:
+            self._slack = following.jitter + following.rubato * self._gaps
+        ticks = line.points[:, 0] if line.ticks else np.arange(len(line))
+        self._phases = ticks % max(line.ticks, 1)
+        starts, sizes = self._repeated(np.stack((ticks, line.pitches), axis=1), trawler)
+        allowed = (settings.leeway * (sizes - 1) + _ROUNDING).astype(np.int64)
+        places, bounds = np.empty((len(line) // sizes).sum(), np.int64), np.zeros(len(starts) + 1, np.int64)
+        _vary(
+            self._gaps,
+            self._slack,
+            np.sign(self._steps),
+            self._phases,
+            starts,
+            sizes,
+            allowed,
+            places,
+            bounds,
+        )
+        recurring = np.diff(bounds) > 1
+        self._variants = Subsets(places, bounds[:-1], bounds[1:]).take(recurring).packed()
+        self._starts, self._sizes = starts[recurring], sizes[recurring]
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def _repeated(self, points: Ints, trawler: dict[str, Any]) -> tuple[Ints, Ints]:
+        """The first place and the size of each distinct figure that lies within a trawled pattern."""
+        runs = compact_runs(points, **trawler).subsets
+        reach = np.zeros(len(points), np.int64)
+        np.maximum.at(reach, runs.members[runs.starts], runs.members[runs.stops - 1])
+        reach = np.maximum.accumulate(reach)
+        moves = np.unique(np.diff(points, axis=0) @ (_INTERVALS, 1), return_inverse=True)[1]
+        shapes, starts, sizes = self._phases, [reach[:0]], [reach[:0]]
+        for size in range(2, min(self._settings.max_size, len(points)) + 1):
+            longer = shapes[:-1] * len(points) + moves[size - 2 :]
+            _, firsts, shapes = np.unique(longer, return_index=True, return_inverse=True)
+            if size >= _FEWEST_NOTES:
+                starts.append(firsts[reach[firsts] >= firsts + size - 1])
+                sizes.append(np.full(len(starts[-1]), size))
+        return np.concatenate(starts), np.concatenate(sizes)
+
+    def traits(self) -> Floats:
+        """A row for each figure, with a column for each field of `Traits`."""
+        line, counts, places = self._line, self._variants.sizes, self._variants.members
+        origins, sizes = np.repeat(self._starts, counts), np.repeat(self._sizes, counts)
+        lasts = places + sizes - 1
+
+        def inside(values: NDArray[Any]) -> Floats:
+            sums = np.concatenate(([0.0], np.cumsum(values)))
+            return np.asarray((sums[lasts] - sums[places]) / (sizes - 1))
+
+        lengths = np.log2(self._gaps)
+        pace, around = inside(lengths), np.concatenate(([np.inf], lengths, [np.inf]))
+        moves = np.concatenate(([0], np.round(lengths * 2) * 3 + np.sign(self._steps), [0]))
+        crotchets = (line.times[lasts] - line.times[places]) * line.crotchets_per_unit
+        wait = np.diff(places, append=0) - sizes
+        first_and_last = line.times[places[[self._variants.starts, self._variants.stops - 1]]]
+        columns = (
+            np.sqrt(np.maximum(inside(lengths**2) - pace**2, 0)),
+            -(np.log(crotchets / self._settings.usual_length) ** 2),
+            -inside(np.abs(self._steps) >= _SMALLEST_LEAP),
+            np.clip(around[[places, lasts + 1]] - pace, -2, 2).mean(axis=0),
+            (moves[[places, lasts + 1]] != moves[[origins, origins + sizes]]).mean(axis=0),
+            (self._phases[[places, lasts]] == 0).mean(axis=0),
+            ((wait >= 0) & (wait <= 2)).astype(float),
+            np.repeat(np.diff(first_and_last, axis=0)[0] / np.ptp(line.times), counts),
+        )
+        return np.stack(
+            [np.add.reduceat(column, self._variants.starts) / counts for column in columns], axis=1
+        )
+
+    def notes_of(self, number: int) -> Ints:
+        """A row of points of the texture for each variant of a figure."""
+        return self._indices[self._variants[number][:, None] + np.arange(self._sizes[number])]
+
+    def choose(self, weights: Floats) -> list[Found]:
+        """The motifs, weightiest first. A figure passed over joins the category that covers most of it."""
+        owners, rater = np.full(len(self._texture), -1), Rater(self._texture.points)
+        motifs: list[Found] = []
+        for number in np.argsort(-(self.traits() @ weights), kind="stable").tolist():
+            if len(motifs) == self._settings.count:
+                break
+            notes = self.notes_of(number).ravel()
+            claims = owners[notes][owners[notes] >= 0]
+            if len(claims) > self._settings.overlap * len(notes):
+                motifs[np.bincount(claims).argmax()].category_size += 1
+                continue
+            exemplar, matches = self._phrased(number)
+            if len(matches) > 1:
+                owners[notes[owners[notes] < 0]] = len(motifs)
+                motifs.append(rated(rater, self._texture.points, exemplar, "motif", matches))
+        return motifs
+
+    def _phrased(self, number: int) -> tuple[Ints, list[Match]]:
+        """The exemplar, which is the first variant to be cut in the commonest way, and all the occurrences."""
+        size, cuts = int(self._sizes[number]), {}
+        for place in self._variants[number].tolist():
+            stop = self._clearest(place + size, place + _FEWEST_NOTES, place + 2 * size)
+            start = self._clearest(place, place - size, min(stop, place + size) - _FEWEST_NOTES)
+            cuts.setdefault((start, stop), place)
+        usual = Counter((start - place, stop - place) for (start, stop), place in cuts.items()).most_common(
+            1
+        )[0][0]
+        model = next(place for (start, stop), place in cuts.items() if (start - place, stop - place) == usual)
+        exemplar = np.arange(*usual) + model
+        matches = [self._compared(exemplar, place - model, *cut) for cut, place in sorted(cuts.items())]
+        matches = [match for match in matches if match]
+        return self._indices[exemplar], matches
+
+    def _clearest(self, cut: int, earliest: int, latest: int) -> int:
+        choices = np.arange(max(earliest, 0), min(latest, len(self._line)) + 1)
+        best = int(choices[(self._breaks[choices] - np.abs(choices - cut) / 100).argmax()])
+        return best if self._breaks[best] > self._breaks[cut] + self._settings.clear_break else cut
+
+    def _compared(self, exemplar: Ints, shift: int, start: int, stop: int) -> Match | None:
+        """A note earns a third each for its timing, its direction and its interval."""
+        shared = (exemplar + shift >= start) & (exemplar + shift < stop)
+        moves = exemplar[shared][:-1]
+        if not len(moves):
+            return None
+        ours, theirs = self._steps[moves], self._steps[moves + shift]
+        inverted = ours.any() and np.array_equal(np.sign(ours), -np.sign(theirs))
+        theirs = -theirs if inverted else theirs
+        timely = np.abs(self._gaps[moves] - self._gaps[moves + shift]) <= self._slack[moves]
+        earned = 1 + np.sum([timely, np.sign(ours) == np.sign(theirs), ours == theirs]) / 3
+        score = float(earned / max(len(exemplar), stop - start))
+        images = np.where(shared, self._indices[np.clip(exemplar + shift, start, stop - 1)], -1)
+        exact = score == 1 and not inverted
+        return Match(self._indices[start:stop], score, exact, "inversion" if inverted else "", images)
+
+
+def find_motifs(texture: Texture, settings: Motifs, following: Following, **trawler: Any) -> list[Found]:
+    """The motifs of the melody. `trawler` holds the arguments of `compact_runs`."""
+    figures = Figures(texture, settings, following, **trawler)
+    return figures.choose(np.array(astuple(settings.weights))) if len(figures) else []
+
+
+@kernel
+def _vary(
+    gaps: Floats,
+    slack: Floats,
+    contour: Ints,
+    phases: Ints,
+    starts: Ints,
+    sizes: Ints,
+    allowed: Ints,
+    places: Ints,
+    bounds: Ints,
+) -> None:
+    """List each figure's variants, upright or inverted. None overlaps another, and the figure is one of them."""
+    filled = 0
+    for number in range(len(starts)):
+        start, size, place = starts[number], sizes[number], 0
+        while place + size <= len(phases):
+            step = upright = inverted = 0
+            if phases[place] == phases[start] and (place == start or abs(place - start) >= size):
+                while step < size - 1 and abs(gaps[place + step] - gaps[start + step]) <= slack[start + step]:
+                    upright += contour[place + step] != contour[start + step]
+                    inverted += contour[place + step] != -contour[start + step]
+                    step += 1
+            if step == size - 1 and (upright <= allowed[number] or inverted == 0):
+                places[filled] = place
+                filled += 1
+                place += size
+            else:
+                place += 1
+        bounds[number + 1] = filled
