@@ -29,8 +29,8 @@ DATA_ENTRY = 9
 
 # Cells of the tally, which `scan_track` carries from track to track.
 STRIKES, CONTROLS, LAST_TICK, NAME_OFFSET, NAME_LENGTH = range(5)
-CUT_SHORT, STRAY_BYTES, BAD_NOTES, UNRELEASED, LONG_WAITS, BAD_TIMING = range(5, 11)
-TALLY_SIZE = 11
+CUT_SHORT, STRAY_BYTES, BAD_NOTES, UNRELEASED, LONG_WAITS, BAD_TIMING, AFTER_END = range(5, 12)
+TALLY_SIZE = 12
 
 KEYS = 16 * 128
 _PERCUSSION_CHANNEL = 9
@@ -42,6 +42,7 @@ def scan_track(
     data: NDArray[np.uint8],
     at: int,
     stop: int,
+    ends_at_stop: bool,
     track: int,
     tick: int,
     longest_wait: int,
@@ -55,10 +56,12 @@ def scan_track(
 
     Every read is at an offset below `stop`. ``held[key]`` is the key's latest strike and the number of
     releases that it still awaits, which is 0 between tracks. An unreleased strike has the end -1.
+    With `ends_at_stop`, an earlier end-of-track event is a leftover from joining two tracks.
     """
     first_strike = count = tally[STRIKES]
     last_note_tick = tick
     running = 0
+    has_ended = False
     tally[NAME_LENGTH] = 0
     while at < stop and count < len(strikes) and tally[CONTROLS] < len(controls):
         wait = 0
@@ -110,6 +113,7 @@ def scan_track(
                     strikes[count, PITCH], strikes[count, VELOCITY] = number, min(value, 127)
                     strikes[count, TRACK], strikes[count, CHANNEL] = track, channel
                     count += 1
+                    tally[AFTER_END] += has_ended
                 elif awaited > 0:
                     strikes[latest, END] = tick
                     held[key, 1] = awaited - 1
@@ -132,7 +136,9 @@ def scan_track(
                 meta = int(data[at])
                 at += 1
             if meta == 0x2F:
-                break
+                if not ends_at_stop or at + 4 > stop:
+                    break
+                has_ended = True
             size = 0
             while at < stop and data[at] >= 0x80:
                 size = min((size + (data[at] & 0x7F)) * 128, 1 << 40)

@@ -1,11 +1,13 @@
-"""What the readers refuse. Each limit is far above real use, and keeps a reader under 2 GB."""
+"""What the readers refuse. The limits bound memory and time, and lie well above real use."""
 
 from corpus_tools.errors import ReadError
 
 MEGABYTE = 1 << 20
 MAX_FILE_BYTES = 64 * MEGABYTE
-MAX_SCORE_BYTES = 32 * MEGABYTE  # MusicXML, once unpacked; music21 needs about 30 times as much memory
+MAX_SCORE_BYTES = 32 * MEGABYTE  # MusicXML, once unpacked
 MAX_TEXT_SCORE_BYTES = MEGABYTE  # kern and ABC say as much in far fewer bytes
+MAX_ABC_BARS = 2_000
+MAX_ABC_NOTE_BEATS = 256
 MAX_TABLE_CELLS = 12_000_000
 MAX_NOTES = 2_000_000
 MAX_SECONDS = 24 * 3600

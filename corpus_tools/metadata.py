@@ -39,7 +39,8 @@ def read_metadata(path: FilePath) -> dict[str, dict[str, str]]:
                     continue
                 if column >= len(names):
                     raise ReadError(f"line {line} has more cells than the header; put text in quotes")
-                if names[column] and fields.setdefault(names[column], cell) != cell:
+                value = " ".join(cell.split())
+                if names[column] and fields.setdefault(names[column], value) != value:
                     raise ReadError(f"line {line} gives {cells[key]!r} a second, different {names[column]}")
         return pieces
 

@@ -35,6 +35,7 @@ _REPAIRS = {
     events.UNRELEASED: "notes never released, ended with their track",
     events.LONG_WAITS: f"waits of more than {MAX_DELTA_BEATS:,} beats taken out",
     events.BAD_TIMING: "impossible tempos or time signatures ignored",
+    events.AFTER_END: "notes read after a misplaced end-of-track event",
 }
 
 
@@ -56,9 +57,9 @@ def parse_midi(data: bytes) -> Notes:
     names: list[str] = []
     damage: list[str] = []
     first_track_strikes = 0
-    for start, stop in _find_tracks(data, at, declared, damage):
+    for extent in _find_tracks(data, at, declared, damage):
         tick = tally.item(events.LAST_TICK) if is_sequential else 0
-        events.scan_track(raw, start, stop, len(names), tick, *waits, strikes, controls, held, tally)
+        events.scan_track(raw, *extent, len(names), tick, *waits, strikes, controls, held, tally)
         if not names:
             first_track_strikes = tally.item(events.STRIKES)
         names.append(_text(data, tally.item(events.NAME_OFFSET), tally.item(events.NAME_LENGTH)))
@@ -117,8 +118,11 @@ def _read_header(data: bytes) -> tuple[int, bool, int, float, bool]:
     return at + _HEADER.size, layout == 2, declared, division, is_smpte
 
 
-def _find_tracks(data: bytes, at: int, declared: int, damage: list[str]) -> Iterator[tuple[int, int]]:
-    """The byte range of each track. A chunk's length is trusted only if it leads to another chunk."""
+def _find_tracks(data: bytes, at: int, declared: int, damage: list[str]) -> Iterator[tuple[int, int, bool]]:
+    """The byte range of each track, and whether it surely ends there.
+
+    A chunk's length is trusted only if it leads to another chunk or to an end-of-track event.
+    """
     found = wrong_lengths = 0
     while found < (declared or _MAX_TRACKS):
         if not data.startswith(b"MTrk", at) and data.startswith(b"MTrk", after := _chunk_end(data, at)):
@@ -135,7 +139,7 @@ def _find_tracks(data: bytes, at: int, declared: int, damage: list[str]) -> Iter
             following = data.find(b"MTrk", start)
             stop = following if following >= 0 else len(data)
             wrong_lengths += 1
-        yield start, stop
+        yield start, stop, bool(is_sound) and data.endswith(b"\xff\x2f\0", start, stop)
         at = stop
     if not found:
         raise ReadError("a MIDI header with no tracks")

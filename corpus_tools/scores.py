@@ -9,6 +9,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 from xml.etree import ElementTree
@@ -17,8 +18,10 @@ import numpy as np
 
 from corpus_tools.archives import read_zip_member
 from corpus_tools.errors import ReadError
-from corpus_tools.files import error_to_cause
+from corpus_tools.files import error_to_cause, is_music
 from corpus_tools.limits import (
+    MAX_ABC_BARS,
+    MAX_ABC_NOTE_BEATS,
     MAX_SCORE_BYTES,
     MAX_SECONDS,
     MAX_TEXT_SCORE_BYTES,
@@ -30,6 +33,9 @@ from corpus_tools.timing import beats_to_seconds, tempo_table
 
 _MORPHETIC_OFFSET = 31  # music21 numbers middle C's staff position 29
 _TOLERANCE = 1e-3  # beats
+_KERN_NOTE = re.compile(
+    r"(?<!\S)[^\sa-z\d]{0,9}\d[\d.%]{0,9}[a-gA-G][^\srqQ]*(?!\S)"
+)  # no rest or grace note
 _ABC_VERSION = (2, 1, 0)  # in which an accidental holds to the barline
 
 
@@ -45,7 +51,9 @@ def parse_score(data: bytes, suffix: str) -> Notes:
                 return _scores_to_notes([_musicxml_score(_unzip(data) if suffix == ".mxl" else data)])
             # The music is ASCII, so an old encoding can spoil no more than a title.
             text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
-            return _scores_to_notes(_abc_scores(text) if kind == "ABC" else _kern_scores(text))
+            if kind == "ABC":
+                return _scores_to_notes(_abc_scores(text), is_numbered=False)
+            return _kern_notes(text)
     except ReadError:
         raise
     except Exception as error:  # music21 meets bad input with errors of every kind
@@ -72,19 +80,25 @@ def _musicxml_score(data: bytes) -> Any:
     return importer.stream
 
 
-def _kern_scores(text: str) -> list[Any]:
+def _kern_notes(text: str) -> Notes:
     if "**kern" not in text:
         raise ReadError("not a kern file (no **kern spine)")
     from music21 import converter, stream
 
     parsed = converter.parseData(text, format="humdrum")
-    return list(parsed.scores) if isinstance(parsed, stream.Opus) else [parsed]
+    scores = list(parsed.scores) if isinstance(parsed, stream.Opus) else [parsed]
+    # music21 silently loses passages where spines split in some ways.
+    written = sum(len(_KERN_NOTE.findall(line)) for line in text.split("\n") if line[:1] not in "!*=")
+    elements = (element for score in scores for element in score.recurse().notes)
+    lost = written - sum(len(element.pitches) for element in elements if not element.duration.isGrace)
+    notes = _scores_to_notes(scores)
+    return replace(notes, warnings=(f"notes that music21 could not read: {lost}",)) if lost > 0 else notes
 
 
 def _abc_scores(text: str) -> Iterator[Any]:
     if not re.search(r"^\s*K:", text, re.MULTILINE):
         raise ReadError("not an ABC file (no K: line)")
-    from music21.abcFormat import ABCHandler, translate
+    from music21.abcFormat import ABCBar, ABCHandler, translate
 
     preamble, *tunes = re.split(r"^(?=X:)", text, flags=re.MULTILINE)
     defaults = "".join(re.findall(r"^[LM]:.*\n", preamble, re.MULTILINE)) if tunes else ""
@@ -93,10 +107,16 @@ def _abc_scores(text: str) -> Iterator[Any]:
             tune = "L:1/8\n" + tune  # the standard's default, which music21 lacks
         handler = ABCHandler(abcVersion=_ABC_VERSION)
         handler.process(defaults + tune + "\n")
+        # music21 would make a bar for each bar of an absurd note, without end.
+        if any((getattr(token, "quarterLength", 0) or 0) > MAX_ABC_NOTE_BEATS for token in handler.tokens):
+            raise ReadError(f"a note is too long (the limit is {MAX_ABC_NOTE_BEATS} crotchets)")
+        for voice in handler.splitByVoice():  # its time grows with the square of this number
+            if sum(isinstance(token, ABCBar) for token in voice.tokens) > MAX_ABC_BARS:
+                raise ReadError(f"a tune is too long (the limit is {MAX_ABC_BARS:,} bars)")
         yield translate.abcToStreamScore(handler)
 
 
-def _scores_to_notes(scores: Any) -> Notes:
+def _scores_to_notes(scores: Any, *, is_numbered: bool = True) -> Notes:
     rows: list[list[float]] = []
     paces: list[tuple[float, float]] = []
     bars: list[tuple[float, int, int, int]] = []
@@ -115,7 +135,7 @@ def _scores_to_notes(scores: Any) -> Notes:
             paces += _paces(flat, start)
         check_note_count(len(rows))
         if score.parts:
-            bars += _bars(score.parts[0], start)
+            bars += _bars(score.parts[0], start, is_numbered)
         start += float(score.highestTime)
 
     beat, last, pitch, morphetic, track = np.array(rows).reshape(-1, 5).T
@@ -133,7 +153,7 @@ def _scores_to_notes(scores: Any) -> Notes:
         morphetic=morphetic,
         timeline=Timeline(tempos, np.array(bars, np.float64)) if bars else Timeline(tempos),
         track_names=tuple(" ".join((tune if is_book else name).split()) for name, tune in parts),
-        title=" ".join(title.split()),
+        title="" if is_music(title) else " ".join(title.split()),  # some editors put the file's name there
         composer=" ".join(composer.split()),
     )
 
@@ -169,22 +189,29 @@ def _paces(flat: Any, start: float) -> Iterator[tuple[float, float]]:
             yield start + float(flat.elementOffset(mark)), 60 / bpm
 
 
-def _bars(part: Any, start: float) -> list[tuple[float, int, int, int]]:
+def _bars(part: Any, start: float, is_numbered: bool) -> list[tuple[float, int, int, int]]:
     """Rows of `Timeline.metres`, wherever counting on from the last row would give the wrong bar."""
     rows: list[tuple[float, int, int, int]] = []
-    metre = (4, 4)
+    metre, number, lacking = (4, 4), 0, 0.0
     measures = list(part.getElementsByClass("Measure"))
-    is_numbered = any(measure.number for measure in measures)
-    for count, measure in enumerate(measures, 1):
+    for measure in measures:
         if (signature := measure.timeSignature) and signature.numerator > 0:
             metre = (signature.numerator, signature.denominator)
-        beat = start + float(measure.offset)
-        number = measure.number if is_numbered else count
-        if not rows:
-            # An upbeat is the end of a bar that began before the piece.
-            lacking = 4 * metre[0] / metre[1] - float(measure.highestTime) if len(measures) > 1 else 0
-            rows.append((beat - max(lacking, 0) if not start else beat, number, *metre))
+        beat, length = start + float(measure.offset), float(measure.highestTime)
+        printed = measure.number if is_numbered else 0
+        if not length or (printed in (0, number) and abs(length - lacking) < _TOLERANCE):
+            lacking = 0  # the rest of a bar that a repeat sign divides
             continue
+        lacking = max(4 * metre[0] / metre[1] - length, 0)
+        if not rows:
+            is_upbeat = lacking > _TOLERANCE and len(measures) > 1
+            second = measures[1].number if is_numbered and len(measures) > 1 else 0
+            number = max(printed, second - 1) if printed or second else int(not is_upbeat)
+            # An upbeat is the end of a bar that began before the piece.
+            rows.append((beat - lacking if is_upbeat and not start else beat, number, *metre))
+            lacking = 0
+            continue
+        number = printed or number + 1
         since, bar, upper, lower = rows[-1]
         if metre != (upper, lower) or abs(since + (number - bar) * 4 * upper / lower - beat) > _TOLERANCE:
             rows.append((beat, number, *metre))

@@ -69,6 +69,12 @@ def test_other_content_is_refused(name):
         parse_notes(b"<html>Not found</html>", name)
 
 
+@pytest.mark.parametrize("music", [b"C|D|E99999999|F|", b"C|" * 2001], ids=["note", "tune"])
+def test_abc_that_would_never_finish_is_refused(music):
+    with pytest.raises(ReadError, match="too long"):
+        parse_notes(b"X:1\nM:4/4\nK:C\n" + music, "a.abc")
+
+
 def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setattr(scores, "find_spec", lambda name: None)
     with pytest.raises(ReadError, match=r"pip install '\.\[scores\]'"):
