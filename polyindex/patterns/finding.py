@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 
 from corpus_tools.notes import Notes
+from corpus_tools.reading import to_notes
 from discovery.analysis import sections_and_themes
 from discovery.cfp import siarct_cfp
+from discovery.fingerprints import Fingerprinter
 from discovery.found import Found, Match
 from discovery.motifs import find_motifs
 from discovery.points import Ints
 from discovery.spelling import ps13
+from discovery.tecs import cosiatec, found_in, siatec_compress
 from discovery.texture import Texture, find_grid, played_texture, written_texture
 from discovery.trawling import compact_runs
 from polyindex.patterns.presets import Preset, load_preset
@@ -39,8 +42,6 @@ def discover(source: Any, preset: str | PathLike[str] = "default", **overrides: 
     >>> for pattern in discover("fugue.mid"):  # doctest: +SKIP
     ...     print(pattern.kind, [occurrence.bar for occurrence in pattern.occurrences])
     """
-    from corpus_tools.reading import to_notes
-
     settings = load_preset(preset, **overrides)
     return find_patterns(to_notes(source), settings)
 
@@ -73,19 +74,26 @@ def texture_of(notes: Notes, preset: Preset) -> Texture:
     return played_texture(notes.onset, notes.duration, pitches, parts, preset.chord_spread)
 
 
+def fingerprinter_of(texture: Texture, preset: Preset) -> Fingerprinter:
+    """The preset's fingerprinter for this texture. Off the grid, each chord counts as a crotchet."""
+    return replace(preset.fingerprint, ticks=texture.ticks or 1)
+
+
 def _run(texture: Texture, preset: Preset) -> list[Found]:
-    trawler: dict[str, Any] = {"r": preset.r, "a": preset.a, "b": preset.b, "region": preset.region}
-    trawler["budget"] = preset.vectors or None
+    points = texture.points
     if preset.method == "siarct-cfp":
-        fingerprinter = replace(preset.fingerprint, ticks=texture.ticks or 1)
+        fingerprinter = fingerprinter_of(texture, preset)
         return siarct_cfp(
-            texture.points, **trawler, c=preset.c, inexact=preset.inexact, fingerprinter=fingerprinter
+            points, **preset.trawler, c=preset.c, inexact=preset.inexact, fingerprinter=fingerprinter
         )
     if preset.method == "motifs":
-        return find_motifs(texture, preset.motifs, preset.following, **trawler)
+        return find_motifs(texture, preset.motifs, preset.following, **preset.trawler)
+    if preset.method != "themes":
+        compress = cosiatec if preset.method == "cosiatec" else siatec_compress
+        return found_in(points, compress(points), segments=preset.segments)
     return sections_and_themes(
         texture,
-        compact_runs(texture.points, **trawler),
+        compact_runs(points, **preset.trawler),
         c=preset.c,
         inexact=preset.inexact,
         following=preset.following,

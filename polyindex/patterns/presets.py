@@ -1,6 +1,7 @@
 """Discovery presets: the TOML files of ``config/presets``, or a user's own."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from os import PathLike
 from typing import Any, Literal
 
@@ -12,6 +13,27 @@ from discovery.sections import Sections
 from discovery.themes import Themes
 from discovery.trawling import Region
 from polyindex.config_files import overlay, read_named, validate
+from polyindex.errors import InputError
+
+_SHARES = {
+    *(
+        "a",
+        "c",
+        "inexact",
+        "grid_share",
+        "rubato",
+        "fidelity",
+        "line_fidelity",
+        "loyalty",
+        "leeway",
+        "overlap",
+    ),
+}
+# By the last part of a setting's name. Weights may be anything, and other numbers 0 or more.
+_LEAST = {"r": 1, "a": 0.01, "b": 2, "max_points": 100, "chord_spread": 0.001, "successors": 1, "ticks": 1}
+_LEAST |= {"min_size": 3, "max_size": 4, "line_size": 3, "usual_length": 0.1, "fidelity": 0.1}
+_MOST = {"r": 100, "max_size": 256, "successors": 100, "jitter": 10} | dict.fromkeys(_SHARES, 1)
+_LARGEST = 10**9
 
 
 @dataclass(frozen=True)
@@ -24,10 +46,11 @@ class Preset:
     r: int
     a: float
     b: int
-    c: float
-    inexact: float
     region: Region
     vectors: int
+    c: float
+    inexact: float
+    segments: bool
     max_points: int
     grid_share: float
     chord_spread: float
@@ -38,6 +61,11 @@ class Preset:
     fugues: Fugues
     motifs: Motifs
 
+    @property
+    def trawler(self) -> dict[str, Any]:
+        """The arguments of SIARCT."""
+        return {"r": self.r, "a": self.a, "b": self.b, "region": self.region, "budget": self.vectors or None}
+
 
 def load_preset(name_or_path: str | PathLike[str] = "default", **overrides: Any) -> Preset:
     """A shipped preset or a TOML file, laid over `default`, with `overrides` on top.
@@ -46,4 +74,19 @@ def load_preset(name_or_path: str | PathLike[str] = "default", **overrides: Any)
     12
     """
     values = overlay(overlay(read_named("preset", "default"), read_named("preset", name_or_path)), overrides)
-    return validate(Preset, values, f"preset {name_or_path}")
+    source = f"preset {name_or_path}"
+    preset = validate(Preset, values, source)
+    for name, value in _numbers(asdict(preset)):
+        last = name.rpartition(".")[2]
+        least, most = _LEAST.get(last, -_LARGEST if ".weights." in name else 0), _MOST.get(last, _LARGEST)
+        if not least <= value <= most:
+            raise InputError(f"{source}: {name} must be from {least:,} to {most:,}, not {value:g}")
+    return preset
+
+
+def _numbers(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _numbers(value, f"{prefix}{name}.")
+        elif isinstance(value, int | float):
+            yield prefix + name, value
