@@ -22,6 +22,7 @@ from polyindex.workers import Progress, Workers, no_progress
 
 if TYPE_CHECKING:
     from polyindex.indexing.update import Summary
+    from polyindex.versions.results import Version
 
 AnyPath = str | os.PathLike[str]
 
@@ -187,6 +188,20 @@ class Index:
         snapshot, request = self.snapshot, searching.Request(**options)
         mask = allowed(snapshot, snapshot.patterns, where)
         return searching.search(snapshot, snapshot.patterns, mask, query, request)
+
+    def similar(self, id_or_source: Any, *, top: int = 15, where: str | None = None) -> list["Version"]:
+        """The other versions of a whole piece, and the pieces that share a passage with it, best first.
+
+        Parameters
+        ----------
+        id_or_source
+            A piece's id, a file, a list of notes, a ``PrettyMIDI`` or a ``MidiFile``. The piece itself is
+            left out, also when it is given as the file that was indexed.
+        """
+        from polyindex.versions.similar import find_similar
+
+        snapshot = self.snapshot
+        return find_similar(snapshot, allowed(snapshot, snapshot.pieces, where), id_or_source, top)
 
     def piece(self, piece_id: str) -> Piece:
         """A piece's entry."""

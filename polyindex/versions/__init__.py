@@ -1,0 +1,1 @@
+"""Whole pieces against each other: other versions, duplicates and copied passages."""

@@ -1,0 +1,82 @@
+"""What whole-piece search finds.
+
+Conventions
+-----------
+Times are seconds from the start of the piece. Names that start with ``query`` are of the piece that was
+asked about, and the others of the piece that was found.
+"""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+Relation = Literal["copy", "version", "passage"]
+
+
+@dataclass
+class Passage:
+    """A stretch of music that two pieces share.
+
+    Attributes
+    ----------
+    transposition
+        Semitones from the query up to the other piece.
+    tempo_ratio
+        The other piece's speed over the query's.
+    """
+
+    query_start: float
+    query_end: float
+    start: float
+    end: float
+    transposition: int
+    tempo_ratio: float
+
+    @property
+    def seconds(self) -> float:
+        """Its length in the query."""
+        return self.query_end - self.query_start
+
+
+@dataclass
+class Version:
+    """A piece that shares music with the query.
+
+    Attributes
+    ----------
+    score
+        From 0 to 1: how much of the query's own music the piece has, and how little else.
+    relation
+        ``copy`` if it is near-identical, ``version`` if it is the same piece, else ``passage``.
+    query_share, share
+        The share of each piece's notes that lie within the passages.
+    passages
+        In the query's time order.
+    """
+
+    id: str
+    title: str
+    composer: str
+    score: float
+    relation: Relation
+    query_share: float
+    share: float
+    passages: list[Passage]
+
+    @property
+    def longest(self) -> Passage:
+        """The longest passage."""
+        return max(self.passages, key=lambda passage: passage.seconds)
+
+    @property
+    def start(self) -> float:
+        """Where the longest passage starts in this piece."""
+        return self.longest.start
+
+    @property
+    def end(self) -> float:
+        """Where the longest passage ends in this piece."""
+        return self.longest.end
+
+    def to_dict(self) -> dict[str, Any]:
+        """The hit as JSON data."""
+        return asdict(self) | {"start": self.start, "end": self.end, "longest": asdict(self.longest)}

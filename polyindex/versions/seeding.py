@@ -1,0 +1,139 @@
+"""From a probe's rarest words to candidates, each with the places from which to follow its notes.
+
+The postings that are read are limited, so a search costs about the same in an index of any size. Every
+stretch of the probe gets an equal part of them, so one borrowed passage is not crowded out.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpus_tools.notes import Floats
+from polyindex._jit import kernel
+from polyindex.store.postings import CELL_BITS
+from polyindex.store.snapshot import Mask, RecordSet
+from polyindex.versions.probe import Probe
+from polyindex.versions.settings import load_settings
+from polyindex.words.leading import Bytes, Ints
+from polyindex.words.voice import LENGTHS, LENGTHS_PER_OCTAVE, SHORTEST, TICK
+
+_STRETCH_TICKS = 32
+_MOST_REPEATS = 6  # of one word in one record
+_LOOK_BACK = 24  # hits
+_LONGEST_GAP = 64  # ticks
+_GAP_NATS = 0.1  # a tick
+_TICK_SLACK, _TEMPO_SLACK = 1.5, 0.25
+_LENGTH_TICKS = SHORTEST / TICK * 2 ** (np.arange(LENGTHS) / LENGTHS_PER_OCTAVE)
+
+
+class Candidate(NamedTuple):
+    """A record, the weight of its best chain, and its seeds, best first.
+
+    A seed is one of the probe's notes, and the tick, pitch class and relative slowness of its counterpart.
+    """
+
+    number: int
+    nats: float
+    notes: Ints
+    ticks: Ints
+    classes: Ints
+    stretches: Floats
+
+
+def find_candidates(records: RecordSet, allowed: Mask, probe: Probe, postings: int) -> Iterator[Candidate]:
+    """The allowed records that share a chain of words with the probe, best first."""
+    chosen = _choose_words(probe, postings)
+    codes, code_of = np.unique(probe.words.codes[chosen], return_inverse=True)
+    ticks, payloads = probe.words.positions[chosen].astype(np.int64), probe.words.payloads[chosen]
+    found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+    for segment, base in zip(records.segments, records.bases, strict=False):
+        field = segment.postings("voice")
+        starts, stops = (rows[code_of] for rows in field.locate(codes))
+        groups, hits = np.empty((2, int((stops - starts).sum())), np.int64)
+        count = _gather(
+            field.high, field.low, field.payload, field.starts, field.record_at,
+            allowed[base : base + segment.count].copy(), starts, stops, payloads, groups, hits,
+        )  # fmt: skip
+        groups[:count].sort()
+        totals = np.zeros(count)
+        _chain(groups[:count], hits, ticks, payloads, probe.weights[chosen], totals)
+        kept = np.flatnonzero(totals >= load_settings().seed_nats)
+        found.append((base + (groups[kept] >> 36), hits[groups[kept] & 0xFFFFFFFF], totals[kept]))
+    numbers, hits, totals = map(np.concatenate, zip(*found, strict=True))
+    firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
+    ends, best = np.append(firsts[1:], len(numbers)), np.maximum.reduceat(totals, firsts)
+    for rank in np.lexsort((records.keys[numbers[firsts]], -best)):
+        own = slice(firsts[rank], ends[rank])
+        seeds = hits[own][(-totals[own]).argsort(kind="stable")]
+        word, payload = seeds >> 32, seeds & 255
+        stretches = _LENGTH_TICKS[payload // 12] / _LENGTH_TICKS[payloads[word] // 12]
+        places = probe.starts[chosen[word]], seeds >> 8 & 0xFFFFFF, payload % 12
+        yield Candidate(int(numbers[own.start]), float(best[rank]), *places, stretches)
+
+
+def _choose_words(probe: Probe, postings: int) -> Ints:
+    """The rarest words of each stretch, as far as `postings` go."""
+    stretch = probe.words.positions.astype(np.int64) // _STRETCH_TICKS
+    order = (stretch << 40 | probe.counts).argsort(kind="stable")
+    counts = probe.counts[order]
+    before = np.cumsum(counts) - counts
+    spent = before + counts - before[stretch.searchsorted(stretch)]  # in the word's own stretch
+    turns = spent.argsort(kind="stable")
+    return np.sort(order[turns[np.cumsum(counts[turns]) <= postings]])
+
+
+@kernel
+def _gather(
+    high: NDArray[np.uint16],
+    low: Bytes,
+    payload: Bytes,
+    record_starts: Ints,
+    record_at: NDArray[np.int32],
+    allowed: Mask,
+    starts: Ints,
+    stops: Ints,
+    payloads: Bytes,
+    groups: Ints,
+    hits: Ints,
+) -> int:
+    """Write each hit as its word, tick and payload, and its group as record, transposition and hit."""
+    count = 0
+    for word in range(len(starts)):
+        previous, repeats, down = -1, 0, 12 - payloads[word] % 12
+        for row in range(starts[word], stops[word]):
+            position = np.int64(high[row]) << 8 | low[row]
+            record = np.int64(record_at[position >> CELL_BITS])
+            repeats = repeats + 1 if record == previous else 0
+            previous = record
+            groups[count] = record << 36 | (payload[row] + down) % 12 << 32 | count
+            hits[count] = word << 32 | (position - record_starts[record]) << 8 | payload[row]
+            count += allowed[record] & (repeats < _MOST_REPEATS)
+    return count
+
+
+@kernel
+def _chain(groups: Ints, hits: Ints, ticks: Ints, payloads: Bytes, weights: Floats, totals: Floats) -> None:
+    """Write the weight of the best chain that ends in each hit. A chain keeps one key and about one tempo."""
+    recent = np.empty((32, 3), np.int64)  # a ring of both ticks and the difference of length classes
+    first = 0
+    for place in range(len(groups)):
+        if groups[place] >> 32 != groups[first] >> 32:
+            first = place
+        hit = hits[groups[place] & 0xFFFFFFFF]
+        word, tick, length = hit >> 32, hit >> 8 & 0xFFFFFF, (hit & 255) // 12
+        own_length = payloads[word] // 12
+        stretch, total = _LENGTH_TICKS[length] / _LENGTH_TICKS[own_length], weights[word]
+        for other in range(place - 1, max(first, place - _LOOK_BACK) - 1, -1):
+            gap, other_gap = ticks[word] - recent[other & 31, 0], tick - recent[other & 31, 1]
+            if gap > _LONGEST_GAP:
+                break
+            fits = abs(other_gap - gap * stretch) <= _TICK_SLACK + _TEMPO_SLACK * gap * stretch
+            if fits and other_gap > 0 and abs(length - own_length - recent[other & 31, 2]) <= 1:
+                # Words that overlap share notes, so only the new part counts.
+                gain = weights[word] * min(gap / _LENGTH_TICKS[own_length], 1.0) - _GAP_NATS * gap
+                total = max(total, totals[other] + gain)
+        totals[place] = total
+        recent[place & 31, 0], recent[place & 31, 1] = ticks[word], tick
+        recent[place & 31, 2] = length - own_length

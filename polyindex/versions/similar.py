@@ -1,0 +1,66 @@
+"""The pieces that share music with one piece."""
+
+import os
+from itertools import islice
+from typing import Any
+
+from corpus_tools.errors import ReadError
+from corpus_tools.notes import Notes
+from corpus_tools.reading import to_notes
+from polyindex.errors import NotFoundError, QueryError
+from polyindex.store.rows import as_stored, id_to_key
+from polyindex.store.snapshot import Mask, Snapshot
+from polyindex.versions.comparing import compare
+from polyindex.versions.probe import make_probe
+from polyindex.versions.results import Version
+from polyindex.versions.seeding import find_candidates
+from polyindex.versions.settings import load_settings
+
+
+def find_similar(snapshot: Snapshot, allowed: Mask, source: Any, top: int) -> list[Version]:
+    """The best `top` of the allowed pieces. `source` is a piece's id, or else anything that holds notes."""
+    if top < 1:
+        raise QueryError("top must be at least 1")
+    pieces, effort = snapshot.pieces, load_settings().similar
+    pieces.profile.require_words("voice")
+    notes, itself = _read(snapshot, source)
+    probe = make_probe(pieces, notes)
+    candidates = find_candidates(pieces, allowed, probe, effort.postings)
+    others = (
+        candidate
+        for candidate in candidates
+        if candidate.number != itself
+        and (itself is not None or not _is_file(snapshot, candidate.number, source))
+    )
+    found = [compare(pieces, probe, candidate) for candidate in islice(others, max(effort.pieces, 2 * top))]
+    return sorted(filter(None, found), key=lambda version: (-version.score, id_to_key(version.id)))[:top]
+
+
+def _is_file(snapshot: Snapshot, number: int, source: Any) -> bool:
+    """Whether a piece was read from the path `source`."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    root, name = snapshot.pieces.details(number)["origin"][:2]
+    folder = snapshot.commit.roots[root]["path"]
+    try:
+        return os.path.samefile(source, folder if os.path.isfile(folder) else os.path.join(folder, name))
+    except OSError:  # the piece's file has gone, or lies in an archive
+        return False
+
+
+def _read(snapshot: Snapshot, source: Any) -> tuple[Notes, int | None]:
+    """The notes to search for, and their number if they are a piece of the index."""
+    if isinstance(source, str):
+        try:
+            number = snapshot.pieces.find(source)
+            return snapshot.pieces.notes(number), number
+        except NotFoundError:
+            if not os.path.exists(source):
+                raise NotFoundError(f"'{source}' is neither a piece of the index nor a file") from None
+    try:
+        notes = to_notes(source)
+    except ReadError as error:
+        raise QueryError(str(error)) from None
+    if not len(notes):
+        raise QueryError("the piece has no pitched notes")
+    return as_stored(notes), None
