@@ -1,0 +1,149 @@
+"""Commands that measure retrieval: evaluate and make-queries."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from polyindex.cli.shell import (
+    DEFAULT_INDEX,
+    IndexOption,
+    JobsOption,
+    JsonOption,
+    MatchOption,
+    SchedulerOption,
+    WhereOption,
+    WordsOption,
+    app,
+    print_json,
+    print_table,
+    say,
+    show_progress,
+    tell,
+)
+from polyindex.errors import InputError
+
+_METHOD_HELP = (
+    "melody (the default), patterns, similar, bm25, sum, nested, and, or; also as in nested:all or "
+    "melody:pitch. Give it again to compare methods with the first."
+)
+
+
+@app.command("evaluate")
+def evaluate_command(
+    qrels: Annotated[Path, typer.Option(metavar="FILE", help="The relevant pieces, in TREC format.")],
+    queries: Annotated[
+        Path | None, typer.Option(metavar="FILE|DIR", help="JSON Lines, or a folder of MIDI files.")
+    ] = None,
+    index: IndexOption = DEFAULT_INDEX,
+    method: Annotated[list[str] | None, typer.Option(metavar="M", help=_METHOD_HELP)] = None,
+    match: MatchOption = "both",
+    words: WordsOption = "env",
+    where: WhereOption = None,
+    top: Annotated[int, typer.Option(min=15, metavar="N", help="Hits kept for runs and curves.")] = 15,
+    per_query: Annotated[bool, typer.Option("--per-query", help="Print a row for each query too.")] = False,
+    run: Annotated[Path | None, typer.Option(metavar="OUT", help="Write a TREC run for each method.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Write a web page.")] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="OUT.csv", help="Write the per-query rows.")] = None,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Measure how well methods find the relevant pieces."""
+    from polyindex.evaluation import evaluate
+    from polyindex.evaluation.methods import parse_methods
+    from polyindex.evaluation.report import run_paths
+    from polyindex.index import Index
+
+    labels = [each.label for each in parse_methods(method or ["melody"], match, words, where, top)]
+    outputs = [*(run_paths(run, labels) if run and run.name else [run]), report, csv]
+    _check_outputs([path for path in outputs if path], [path for path in (queries, qrels, index) if path])
+    with Index.open(index) as opened, show_progress() as progress:
+        found = evaluate(
+            opened,
+            queries,
+            qrels,
+            methods=labels,
+            match=match,
+            words=words,
+            where=where,
+            top=top,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    if json:
+        print_json(found.to_list())
+    else:
+        if per_query:
+            print_table(
+                ["method", "query", "first relevant>", "found>", "relevant>", "first hit"],
+                [
+                    [
+                        result.method,
+                        row.query,
+                        row.ranks[0] if row.ranks else "-",
+                        len(row.ranks),
+                        len(row.relevant),
+                        row.hits[0][0] if row.hits else row.error,
+                    ]
+                    for result in found
+                    for row in result.rows
+                ],
+            )
+            say("")
+        say(str(found))
+    if run:
+        found.write_runs(run)
+    if report:
+        found.write_html(report)
+    if csv:
+        found.write_csv(csv)
+    if any(outputs):
+        tell(f"Wrote {', '.join(str(path) for path in outputs if path)}.")
+
+
+def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+    """Refuse, before the work is done, an output that cannot be written or would replace an input."""
+    from corpus_tools.files import is_music
+
+    for place, path in enumerate(outputs):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder: give a file's name")
+        if is_music(path.name) and path.exists():
+            raise InputError(f"{path} is a music file: give the output another name")
+        for other in (*inputs, *outputs[:place]):
+            is_alias = path.exists() and other.exists() and path.samefile(other)
+            if is_alias or Path(os.path.realpath(path)).is_relative_to(os.path.realpath(other)):
+                raise InputError(f"writing {path} would change {other}: give the output another name")
+
+
+@app.command("make-queries")
+def make_queries_command(
+    out: Annotated[Path, typer.Argument(help="A folder for queries.jsonl and qrels.txt, or NAME.jsonl.")],
+    index: IndexOption = DEFAULT_INDEX,
+    count: Annotated[int, typer.Option(min=1, metavar="N", help="How many queries to make.")] = 100,
+    errors: Annotated[
+        bool, typer.Option("--errors", help="Add wrong, dropped and extra notes, and uneven timing.")
+    ] = False,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Another seed draws other phrases.")] = 0,
+    where: WhereOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Draw known-item queries and their qrels from the index."""
+    from polyindex.evaluation.known_items import make_queries, new_paths
+    from polyindex.index import Index
+
+    _check_outputs(list(new_paths(out)), [index])
+    with Index.open(index) as opened:
+        made = make_queries(opened, count=count, errors=errors, seed=seed, where=where)
+    queries, qrels = map(str, made.write(out))
+    if len(made.queries) < count:
+        tell(f"warning: the pieces gave only {len(made.queries):,} different phrases")
+    if json:
+        print_json({"count": len(made.queries), "queries": queries, "qrels": qrels})
+        return
+    say(f"Queries written: {len(made.queries):,}. To run them:")
+    say(f"  polyindex evaluate {shlex.join(['--index', str(index), '--queries', queries, '--qrels', qrels])}")

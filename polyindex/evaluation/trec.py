@@ -1,0 +1,99 @@
+"""TREC's qrels and runs. White space and ``%`` in an id are percent-encoded."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import compress, zip_longest
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import numpy as np
+
+from corpus_tools.errors import ReadError
+from corpus_tools.files import is_music
+from corpus_tools.tables import Row, parse_table, read_text
+from polyindex.errors import InputError
+
+#: The grade of each judged piece, by query. A grade above 0 means relevant.
+Qrels = dict[str, dict[str, float]]
+
+_FORM = "a line is 'QUERY 0 PIECE RELEVANCE', such as 'q1 0 bach/fugue.mid 1'"
+_GRADE = re.compile(r"[-+]?\d{1,9}([.,]\d+)?")
+_SPACED = re.compile(r"(\S+)\s+(\d+|[Qq]0)\s+(\S|\S.*\S)\s+([-+]?\d+(?:[.,]0+)?)")
+_COMMENT = re.compile(r"#($|\s)")
+_COLUMN_NAMES = (
+    re.compile(r"(?i)(query|topic|q)[-_ ]?(id)?"),
+    re.compile(r"(?i)(piece|doc|document|corpus|file)[-_ ]?(id|no|name)?|path"),
+    re.compile(r"(?i)rel|relevance|relevant|grade|score|label|judge?ment"),
+)
+
+
+def encode_id(name: str) -> str:
+    """An id as one field of a TREC file."""
+    return re.sub(r"[\s%\x00-\x1f]", lambda found: quote(found[0]), name)
+
+
+def read_qrels(path: Path) -> Qrels:
+    """The judgements of a file. A spreadsheet's columns, with or without a header, will do too."""
+    rows = [row for row in _read_rows(read_text(path)) if not _COMMENT.match(row.cells[0])]
+    # TREC's second column means nothing, and other collections leave it out.
+    widths = [len(row.cells) for row in rows if _GRADE.fullmatch(row.cells[-1])]
+    is_short = widths.count(3) > widths.count(4)
+    columns, width = ([0, 1, 2], 3) if is_short else ([0, 2, 3], 4)
+    qrels: Qrels = {}
+    for line, cells in rows:
+        if header := _header_columns(cells):
+            columns, width = header, len(cells)
+            continue
+        query, piece, grade = [cells[n] for n in columns] if max(columns) < len(cells) <= width else [""] * 3
+        if query and piece and _GRADE.fullmatch(grade):
+            value = float(grade.replace(",", "."))
+            if qrels.setdefault(unquote(query), {}).setdefault(unquote(piece), value) != value:
+                raise InputError(f"{path}, line {line}: query {query} already has another grade for {piece}")
+        elif qrels or any(map(is_music, cells)):  # else a title
+            raise InputError(f"{path}, line {line}: cannot read '{' '.join(cells)[:80]}': {_FORM}")
+    if not qrels:
+        raise InputError(f"{path} holds no judgements: {_FORM}")
+    return qrels
+
+
+def _read_rows(text: str) -> list[Row]:
+    # A spreadsheet that held each line in one cell may save it in quotes, or with delimiters after it.
+    lines = [line.strip().strip(",;").strip('"').strip() for line in text.split("\n")]
+    if not any(_SPACED.fullmatch(line) and "\t" not in line for line in lines):
+        with suppress(ReadError):  # no table, so white space parts the columns
+            rows = list(parse_table(text, lambda cells: sum(map(bool, cells)) >= 3, "qrels"))
+            used = [any(column) for column in zip_longest(*(row.cells for row in rows))]
+            return [Row(line, list(compress(cells, used))) for line, cells in rows]
+    return [
+        Row(number, list(found.groups()) if (found := _SPACED.fullmatch(line)) else line.split())
+        for number, line in enumerate(lines, 1)
+        if line
+    ]
+
+
+def _header_columns(cells: list[str]) -> list[int] | None:
+    """The places of the query, piece and grade, if the row names them."""
+    places = [[n for n, cell in enumerate(cells) if name.fullmatch(cell)] for name in _COLUMN_NAMES]
+    return [found[0] for found in places] if all(places) else None
+
+
+def format_qrels(qrels: Qrels) -> str:
+    """The text of a qrels file."""
+    return "".join(
+        f"{encode_id(query)} 0 {encode_id(piece)} {grade:g}\n"
+        for query, grades in qrels.items()
+        for piece, grade in grades.items()
+    )
+
+
+def format_ranking(query: str, hits: Sequence[tuple[str, float]], tag: str) -> Iterator[str]:
+    """One query's lines of a run file.
+
+    trec_eval ignores the rank column, and sorts by single-precision scores. So a score that would tie
+    with the one before it is lowered by the least step that single precision has.
+    """
+    before = np.float32(np.inf)
+    for rank, (piece, score) in enumerate(hits, 1):
+        before = min(np.float32(score), np.nextafter(before, np.float32(-np.inf)))
+        yield f"{encode_id(query)} Q0 {encode_id(piece)} {rank} {float(before):.9g} {tag}\n"

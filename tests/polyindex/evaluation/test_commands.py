@@ -1,0 +1,57 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from polyindex import InputError, demo
+from polyindex.cli import app
+
+
+def run(*words):
+    result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.fixture
+def command(tunes_index, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("POLYINDEX", str(tunes_index.path))
+    run("make-queries", "set", "--count", 15)
+    return ["evaluate", "--queries", "set/queries.jsonl", "--qrels", "set/qrels.txt"]
+
+
+def test_made_queries_are_evaluated_and_saved(command, tmp_path):
+    outputs = ["--run", "out/run.txt", "--report", "out/r.html", "--csv", "out/r.csv"]
+    melody, nested = json.loads(
+        run(*command, "--method", "melody", "--method", "nested:all", *outputs, "--json")
+    )
+    assert (melody["queries"], melody["weighted_precision_at_15"], nested["words"]) == (15, 1, "all")
+    names = {path.name for path in (tmp_path / "out").iterdir()}
+    assert names == {"run.melody.txt", "run.nested-all.txt", "r.html", "r.csv"}
+    assert " Q0 copy%20100%25.mid " in (tmp_path / "out/run.melody.txt").read_text("utf-8")
+    assert run(*command, "--per-query").count("\nmelody  q") == 15
+
+
+def test_users_files_are_never_replaced(command, tmp_path):
+    before = [path.read_bytes() for path in sorted((tmp_path / "set").iterdir())]
+    for words in (
+        ["make-queries", "set"],
+        ["make-queries", "set/queries.jsonl"],
+        ["demo", "set"],
+        [*command, "--run", "set/qrels.txt"],
+        [*command, "--report", "set/../set/queries.jsonl"],
+        [*command, "--report", "same", "--csv", "same"],
+    ):
+        with pytest.raises(InputError, match="give"):
+            run(*words)
+    assert before == [path.read_bytes() for path in sorted((tmp_path / "set").iterdir())]
+
+
+def test_the_demo_finds_its_tunes(tmp_path):
+    printed = run("demo", tmp_path)
+    assert f"Indexed {len(demo.PIECES)} pieces" in printed
+    first_hits = [line for line in printed.splitlines() if line.startswith("1 ")]
+    for line, piece in zip(first_hits, ("bach/o-haupt/", "verdi/", "mozart/sonata-k545"), strict=True):
+        assert piece in line
+    assert "melody" in (tmp_path / "report.html").read_text("utf-8")

@@ -1,0 +1,63 @@
+import random
+from itertools import pairwise
+
+import ir_measures
+import numpy as np
+import pytest
+from ir_measures import AP, RR, IPrec, P, Success
+
+from polyindex.evaluation.measures import RECALL_LEVELS
+from polyindex.evaluation.methods import Method
+from polyindex.evaluation.report import Result, Row
+from polyindex.evaluation.statistics import confidence_interval, paired_p_value
+from polyindex.evaluation.trec import format_qrels
+
+METHOD = Method("melody", "melody", "both", "env", None, 30)
+STANDARD = {"mrr": RR @ 15, "precision_at_15": P @ 15, "map_at_15": AP @ 15, "success_at_1": Success @ 1}
+
+
+def means(values):
+    return np.column_stack([values, np.ones(len(values))])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_ir_measures_gets_our_figures_from_the_run_file_despite_ties(seed):
+    rng, pieces = random.Random(seed), [f"piece {n}%.mid" for n in range(40)]
+    rows = []
+    for number in range(30):
+        hits = rng.sample(pieces, rng.choice([0, 3, 15, 30]))
+        scores = sorted((rng.choice([-1, 0, 0.4, 0.4 + 1e-12, 7, 1e9]) for _ in hits), reverse=True)
+        relevant = frozenset(rng.sample(pieces, rng.choice([1, 2, 4, 20])))
+        rows.append(Row(f"q {number}", relevant, list(zip(hits, scores, strict=True)), 0.01, ""))
+    result = Result(METHOD, rows)
+    qrels = list(
+        ir_measures.read_trec_qrels(format_qrels({r.query: dict.fromkeys(r.relevant, 1) for r in rows}))
+    )
+    run = list(ir_measures.read_trec_run(result.to_run()))
+    levels = [IPrec @ level for level in RECALL_LEVELS.tolist()]
+    theirs = ir_measures.calc_aggregate([*STANDARD.values(), *levels], qrels, run)
+    for name, measure in STANDARD.items():
+        assert result.measures[name] == pytest.approx(theirs[measure], abs=1e-12)
+    assert result.precision_recall == pytest.approx([theirs[level] for level in levels])
+    assert all(a.score > b.score for a, b in pairwise(run) if a.query_id == b.query_id)
+
+
+def test_weighted_precision_divides_by_what_could_be_found():
+    hits = [(str(n), 1.0) for n in range(20)]
+    few = Row("few", frozenset({"1", "15", "lost"}), hits, 0.001, "")
+    many = Row("many", frozenset(map(str, range(10, 40))), hits, 0.003, "")
+    result = Result(METHOD, [few, many, Row("bad", frozenset("1"), [], 0, "no notes")])
+    assert result.weighted_precision_at_15 == (1 + 5) / (3 + 15 + 1)
+    assert result.mrr == pytest.approx((1 / 2 + 1 / 11) / 3)
+    assert (result.failed, result.median_ms) == (1, 2)
+
+
+def test_the_interval_is_the_binomial_one():
+    assert confidence_interval(means([1] * 200 + [0] * 200)) == pytest.approx((0.451, 0.549), abs=0.004)
+
+
+def test_the_paired_test_is_the_sign_test_on_wins_and_losses():
+    assert paired_p_value(means([1] * 6), means([0] * 5 + [1])) == 2 / 32
+    assert paired_p_value(means([0.5, 1]), means([0.5, 1])) == 1
+    wins = np.array([1] * 15 + [0] * 5)
+    assert paired_p_value(means(wins), means(1 - wins)) == pytest.approx(0.0414, abs=0.006)
