@@ -56,7 +56,7 @@ def scan_track(
 
     Every read is at an offset below `stop`. ``held[key]`` is the key's latest strike and the number of
     releases that it still awaits, which is 0 between tracks. An unreleased strike has the end -1.
-    With `ends_at_stop`, an earlier end-of-track event is a leftover from joining two tracks.
+    With `ends_at_stop`, reading goes on past an end-of-track event that a status byte soon follows.
     """
     first_strike = count = tally[STRIKES]
     last_note_tick = tick
@@ -136,7 +136,10 @@ def scan_track(
                 meta = int(data[at])
                 at += 1
             if meta == 0x2F:
-                if not ends_at_stop or at + 4 > stop:
+                following = at + 1  # padding, unlike an event, has no delta time and status byte
+                while following < stop and data[following] >= 0x80:
+                    following += 1
+                if not ends_at_stop or following + 2 >= stop or data[following + 1] < 0x80:
                     break
                 has_ended = True
             size = 0

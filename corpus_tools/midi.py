@@ -139,7 +139,7 @@ def _find_tracks(data: bytes, at: int, declared: int, damage: list[str]) -> Iter
             following = data.find(b"MTrk", start)
             stop = following if following >= 0 else len(data)
             wrong_lengths += 1
-        yield start, stop, bool(is_sound) and data.endswith(b"\xff\x2f\0", start, stop)
+        yield start, stop, bool(is_sound)
         at = stop
     if not found:
         raise ReadError("a MIDI header with no tracks")

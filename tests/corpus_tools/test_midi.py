@@ -67,6 +67,8 @@ def test_notes_equal_midos():
         (raw_midi(tempo(100_000) + BODY, division=0xE828), ""),
         (raw_midi(note_events(line(SCALE[:4])), note_events(line(SCALE[4:])), layout=2), ""),
         (raw_midi(END_OF_TRACK + BODY), "misplaced end-of-track"),
+        (raw_midi(END_OF_TRACK + BODY, ending=b""), "misplaced end-of-track"),
+        (raw_midi(BODY, ending=END_OF_TRACK + bytes(50)), ""),
         (raw_midi(BODY, declared=3), "announces 3 tracks"),
         (with_length(raw_midi(b"", BODY), 3), "wrong length"),
         (with_length(raw_midi(BODY), -20), "wrong length"),
