@@ -69,7 +69,7 @@ class MusicQuery(Query):
     boost = 1.0
 
     def rank(self, records: RecordSet, allowed: Mask, top: int) -> Ranking:
-        """The best `top` records among `allowed`, which are all live. Ties go to the lower of `records.keys`."""
+        """The best `top` records among `allowed`, which are all live. Ties go to the lower key."""
         raise NotImplementedError
 
     def estimate_size(self, ixreader: Any) -> int:

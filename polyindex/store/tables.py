@@ -19,7 +19,7 @@ Columns = Mapping[str, NDArray[Any]]
 #: For each table: its rows, the offset of its checksums, and each column's dtype and offset.
 Layout = dict[str, tuple[int, int, dict[str, tuple[str, int]]]]
 
-_BLOCK_BITS = 12
+BLOCK_BITS = 12
 _ALIGNMENT = 64
 
 
@@ -40,13 +40,13 @@ def map_file(path: Path, size: int) -> mmap.mmap:
 
 
 def _block_count(rows: int) -> int:
-    return -(-rows >> _BLOCK_BITS)
+    return -(-rows >> BLOCK_BITS)
 
 
 def _block_checksum(columns: Iterable[NDArray[Any]], block: int) -> int:
     checksum = xxh3_64()
     for column in columns:
-        checksum.update(column[block << _BLOCK_BITS : (block + 1) << _BLOCK_BITS].data)
+        checksum.update(column[block << BLOCK_BITS : (block + 1) << BLOCK_BITS].data)
     return checksum.intdigest()
 
 
@@ -88,6 +88,8 @@ class Table:
         except (KeyError, TypeError, ValueError):
             raise damaged(path, f"does not hold the table '{name}'") from None
         self._unchecked = bytearray(b"\1") * len(self._checksums)
+        #: 1 for each block that `verify` has not passed yet, so that a kernel can tell when to ask for it.
+        self.unchecked = np.frombuffer(self._unchecked, np.uint8)
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self.columns[column]
@@ -98,8 +100,8 @@ class Table:
         for start, stop in zip(starts, stops, strict=True):
             if not 0 <= start <= stop <= self.rows:
                 raise damaged(self.path, f"points outside its table '{self.name}'")
-            end = -(-stop >> _BLOCK_BITS)
-            block = find(1, start >> _BLOCK_BITS, end) if start < stop else -1
+            end = -(-stop >> BLOCK_BITS)
+            block = find(1, start >> BLOCK_BITS, end) if start < stop else -1
             while block >= 0:
                 if _block_checksum(self.columns.values(), block) != int(self._checksums[block]):
                     raise damaged(

@@ -39,7 +39,7 @@ class PaperEncoding:
         by_size = longer[::-1].lower() + "Y" + longer
         ratio_letters = "".join(sorted(by_size))
         self._ratio_digits = np.array([ratio_letters.index(letter) for letter in by_size])
-        self._interval_digits = np.array(
+        self.interval_digits = np.array(
             [INTERVAL_LETTERS.index(self._interval_letter(step)) for step in range(-_WIDEST, _WIDEST + 1)]
         )
         #: The letters that may stand at each place of a word.
@@ -95,7 +95,7 @@ class PaperEncoding:
             bounds,
             whole,
             n,
-            self._interval_digits,
+            self.interval_digits,
             ratios,
             len(self._ratio_digits),
             codes,

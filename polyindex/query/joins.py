@@ -1,0 +1,186 @@
+"""Kernels over lists of positions.
+
+Conventions
+-----------
+A list is a rising run of rows, either packed as in `Postings` (`high`, `low`) or plain. Lists that are
+joined lie in one array. No match runs from one record into the next.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpus_tools.notes import Floats
+from polyindex._jit import kernel
+from polyindex.query.base import Ints
+from polyindex.store.postings import CELL_BITS, Bytes
+from polyindex.store.tables import BLOCK_BITS
+
+Highs = NDArray[np.uint16]
+Positions = NDArray[np.int32]
+
+
+@kernel
+def _at(high: Highs, low: Bytes, row: int) -> int:
+    place = np.uint64(row)  # an unsigned index needs no test for counting from the end
+    return int(np.int64(high[place]) << 8 | np.int64(low[place]))
+
+
+@kernel
+def _seek(high: Highs, low: Bytes, row: int, stop: int, target: int) -> int:
+    """The first row from `row` whose position is at least `target`, or `stop`. It gallops."""
+    step = 1
+    while row + step <= stop and _at(high, low, row + step - 1) < target:
+        row += step
+        step *= 2
+    while step > 1:  # the answer is among the `step` rows from `row`
+        step >>= 1
+        probe = min(row + step, stop) - 1
+        row = probe + 1 if _at(high, low, probe) < target else row
+    return row
+
+
+@kernel
+def followed(
+    high: Highs,
+    low: Bytes,
+    first: int,
+    first_stop: int,
+    second: int,
+    second_stop: int,
+    width: int,
+    record_at: Positions,
+    found: Positions,
+) -> int:
+    """Write the positions of the first list that the second follows within `width`, and return how many."""
+    count = 0
+    while first < first_stop and second < second_stop:
+        position, later = _at(high, low, first), _at(high, low, second)
+        if later <= position:
+            second = _seek(high, low, second + 1, second_stop, position + 1)
+        elif later - position > width:
+            first = _seek(high, low, first + 1, first_stop, later - width)
+        else:
+            found[count] = position
+            count += record_at[position >> CELL_BITS] == record_at[later >> CELL_BITS]
+            first += 1
+    return count
+
+
+@kernel
+def count_pairs(
+    pairs: Ints,
+    codes: NDArray[Any],
+    ends: NDArray[np.uint32],
+    unchecked_words: Bytes,
+    high: Highs,
+    low: Bytes,
+    unchecked_postings: Bytes,
+    record_at: Positions,
+    base: int,
+    records: int,
+) -> Floats | None:
+    """``slot, record, matches`` for each of `Plan.pairs` in each record of a segment that has it.
+
+    Returns None, having read no postings, if it needs rows that `Postings.locate` has yet to verify.
+    """
+    # All the words are looked up in step, so that their cache misses overlap.
+    rows = np.empty(len(pairs), np.int64)
+    for word in range(len(pairs)):
+        rows[word] = 0
+    remaining = len(codes)
+    while remaining > 1:
+        half = remaining >> 1
+        for pair in range(0, len(pairs), 4):
+            rows[pair] += half * (codes[rows[pair] + half - 1] < pairs[pair])
+            rows[pair + 1] += half * (codes[rows[pair + 1] + half - 1] < pairs[pair + 1])
+        remaining -= half
+    longest = room = 0
+    for pair in range(0, len(pairs) if len(codes) else 0, 4):
+        for word in range(pair, pair + 2):  # its postings will start at rows[word] and stop at rows[word + 2]
+            row = rows[word]
+            if unchecked_words[row >> BLOCK_BITS] or unchecked_words[max(row - 1, 0) >> BLOCK_BITS]:
+                return None
+            start = np.int64(ends[row - 1]) if row else 0
+            stop = np.int64(ends[row]) if codes[row] == pairs[word] else start
+            if not start <= stop <= len(high):
+                return None
+            for block in range(start >> BLOCK_BITS, ((stop - 1) >> BLOCK_BITS) + 1):
+                if start < stop and unchecked_postings[block]:
+                    return None
+            rows[word], rows[word + 2] = start, stop
+        longest = max(longest, rows[pair + 2] - rows[pair])
+        room += min(rows[pair + 2] - rows[pair], records)
+    found, counts = np.empty(longest, np.int32), np.empty(3 * room, np.float64)
+    filled = 0
+    for pair in range(0, len(pairs), 4):
+        first, width, matches = rows[pair], pairs[pair + 3], rows[pair + 2] - rows[pair]
+        if width:
+            second, second_stop = rows[pair + 1], rows[pair + 3]
+            matches = followed(
+                high, low, first, first + matches, second, second_stop, width, record_at, found
+            )
+        latest = -1
+        for match in range(matches):
+            position = found[match] if width else _at(high, low, first + match)
+            if record_at[position >> CELL_BITS] > latest:
+                latest = record_at[position >> CELL_BITS]
+                counts[filled], counts[filled + 1], counts[filled + 2] = pairs[pair + 2], base + latest, 0
+                filled += 3
+            counts[filled - 1] += 1
+    return counts[:filled]
+
+
+@kernel
+def unpack(high: Highs, low: Bytes, starts: Ints, stops: Ints, begin: int, end: int, found: Positions) -> int:
+    """Count the positions from `begin` up to `end` in some lists, and write as many as `found` holds."""
+    count = 0
+    for word in range(len(starts)):
+        start = _seek(high, low, starts[word], stops[word], begin)
+        rows = _seek(high, low, start, stops[word], end) - start
+        for row in range(min(rows, len(found) - count)):
+            found[count + row] = _at(high, low, start + row)
+        count += rows
+    return count
+
+
+@kernel
+def near(
+    positions: Positions, cursors: Ints, stops: Ints, width: int, record_at: Positions, found: Positions
+) -> int:
+    """Write where a position from each list lies within `width`, using each once. No list may be empty."""
+    count = 0
+    while True:
+        earliest = last = 0
+        for operand in range(len(cursors)):
+            if cursors[operand] == stops[operand]:
+                return count
+            if positions[cursors[operand]] < positions[cursors[earliest]]:
+                earliest = operand
+            last = max(last, positions[cursors[operand]])
+        first = positions[cursors[earliest]]
+        if last - first <= width and record_at[first >> CELL_BITS] == record_at[last >> CELL_BITS]:
+            found[count] = first
+            count += 1
+            for operand in range(len(cursors)):
+                cursors[operand] += 1
+        else:
+            cursors[earliest] += 1
+
+
+@kernel
+def extend_chains(
+    positions: Positions, stops: Ints, longest: NDArray[np.int16], lengths: NDArray[np.int16]
+) -> None:
+    """Put one more operand in front of the chains: each of its `positions` may precede any before its stop.
+
+    `longest` holds the longest chain that starts at each position. Positions rise, so those that are read
+    have not yet been changed by this operand.
+    """
+    for row in range(len(positions)):
+        best = 0
+        for later in range(positions[row] + 1, stops[row]):
+            best = max(best, longest[later])
+        lengths[row] = best + 1
+        longest[positions[row]] = max(longest[positions[row]], best + 1)

@@ -1,0 +1,245 @@
+"""The query language as Whoosh queries. ``docs/query-language.md`` defines each operator.
+
+These classes only describe a query, and never change once made. `ranking` runs them.
+
+Examples
+--------
+>>> str(Sum([Ordered(3, [Word("env", "bYaYA"), Word("env", "aYAYC")]), Word("env", "AYCIB")]))
+'#sum(#od3(bYaYA aYAYC) AYCIB)'
+"""
+
+from collections.abc import Sequence
+
+from polyindex.errors import QueryError
+from polyindex.query import ranking
+from polyindex.query.base import MusicQuery, Ranking
+from polyindex.query.plan import Plan
+from polyindex.query.settings import MAX_DEPTH, MAX_WEIGHT, MAX_WIDTH, MAX_WORDS, MIN_WEIGHT
+from polyindex.store.snapshot import Mask, RecordSet
+
+
+class Structured(MusicQuery):
+    """A word, or an operator with its operands.
+
+    Attributes
+    ----------
+    text
+        The query as it is typed, which also identifies it.
+    size, depth
+        The words in it, and the operators around the deepest one.
+    has_positions
+        Whether it matches at positions, and so may stand inside a window.
+    """
+
+    name: str
+    fieldname: str
+    text: str
+    operands: Sequence["Structured"] = ()
+    weights: Sequence[float] = ()
+    width, size, depth = 0, 1, 0
+    has_positions = False
+    _plan: Plan | None = None
+
+    def __str__(self) -> str:
+        return self.text
+
+    __unicode__ = __str__  # Whoosh's compound queries print their parts with this
+
+    def __repr__(self) -> str:
+        return f"<{self.fieldname}:{self.text}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Structured) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _identity(self) -> tuple[str, str, float]:
+        return self.fieldname, self.text, self.boost
+
+    def rank(self, records: RecordSet, allowed: Mask, top: int) -> Ranking:
+        plan = self._plan
+        if plan is None or plan.profile is not records.profile:
+            plan = self._plan = Plan(self, records.profile)
+        return ranking.rank(self, plan, records, allowed, top)
+
+
+class Word(Structured):
+    """A musical word of the field "env" or "all". ``?`` stands for any ratio letter."""
+
+    name, has_positions = "word", True
+
+    def __init__(self, fieldname: str, text: str) -> None:
+        self.fieldname, self.text = fieldname, text
+
+
+class Operator(Structured):
+    """What all operators share. `form` shows how one is written; `arity` is 0 for any number of operands."""
+
+    form: str
+    arity = 0
+    needs_positions = False
+
+    def __init__(self, operands: Sequence[Structured]) -> None:
+        if not operands or (self.arity and len(operands) != self.arity):
+            wanted = ("at least one operand", "one operand", "two operands")[self.arity]
+            raise QueryError(f"#{self.name} takes {wanted}, not {len(operands)}")
+        fieldname, size, depth, texts = operands[0].fieldname, 0, 0, []
+        for operand in operands:
+            if self.needs_positions and not operand.has_positions:
+                raise QueryError(self.misplaced(operand.name))
+            if operand.fieldname != fieldname:
+                raise QueryError("the words of one structured query must all be of one field")
+            if operand.depth > depth:
+                depth = operand.depth
+            size += operand.size
+            texts.append(operand.text)
+        if size > MAX_WORDS:
+            raise QueryError(f"the query has too many words (the limit is {MAX_WORDS:,})")
+        if depth >= MAX_DEPTH:
+            raise QueryError(f"operators are nested too deeply (the limit is {MAX_DEPTH})")
+        self.operands, self.fieldname, self.size, self.depth = tuple(operands), fieldname, size, depth + 1
+        if self.weights:
+            texts = [f"{weight!r} {text}" for weight, text in zip(self.weights, texts, strict=True)]
+        self.text = f"{self.head}({' '.join(texts)})"
+
+    @property
+    def head(self) -> str:
+        """The operator as it is written before its bracket."""
+        return "#" + self.name
+
+    @classmethod
+    def misplaced(cls, name: str) -> str:
+        """Why the operator `name` cannot be an operand of this one."""
+        return f"#{name} has no positions, so it cannot stand inside #{cls.name}: put it outside"
+
+
+class Window(Operator):
+    """An operator with a width, in positions."""
+
+    min_width = 1
+
+    def __init__(self, width: int, operands: Sequence[Structured]) -> None:
+        if not self.min_width <= width <= MAX_WIDTH:
+            raise QueryError(f"the width of #{self.name} must be from {self.min_width} to {MAX_WIDTH:,}")
+        self.width = width
+        super().__init__(operands)
+
+    @property
+    def head(self) -> str:
+        return f"#{self.name}{self.width}"
+
+
+class Ordered(Window):
+    """The operands in order, each 1 to `width` positions after the one before."""
+
+    name, form = "od", "#od3(WORD WORD ...)"
+    has_positions = needs_positions = True
+
+
+class Unordered(Window):
+    """The operands in any order, the first and last at most `width` positions apart."""
+
+    name, form, min_width = "uw", "#uw8(WORD WORD ...)", 0
+    has_positions = needs_positions = True
+
+
+class MusicalOrdered(Window):
+    """As `Ordered`, but operands may be missing, and the belief grows with the number that are found."""
+
+    name, form = "mod", "#mod6(WORD WORD ...)"
+    has_positions = needs_positions = True
+
+
+class Synonyms(Operator):
+    """The operands as one word."""
+
+    name, form = "syn", "#syn(WORD WORD ...)"
+    has_positions = needs_positions = True
+
+
+class Passage(Window):
+    """The mean belief in the words and windows inside it, in the best stretch of `width` positions."""
+
+    name, form, min_width = "passage", "#passage50(QUERY ...)", 2
+
+
+class BM25(Operator):
+    """Okapi BM25. Inside another operator, the score is scaled to a belief."""
+
+    name, form, needs_positions = "bm25", "#bm25(WORD WORD ...)", True
+
+
+class Sum(Operator):
+    """The mean of the beliefs."""
+
+    name, form = "sum", "#sum(QUERY QUERY ...)"
+
+
+class WeightedSum(Operator):
+    """The weighted mean of the beliefs."""
+
+    name, form = "wsum", "#wsum(2 QUERY 0.5 QUERY ...)"
+
+    def __init__(self, weights: Sequence[float], operands: Sequence[Structured]) -> None:
+        if len(weights) != len(operands) or not all(MIN_WEIGHT <= weight <= MAX_WEIGHT for weight in weights):
+            raise QueryError(f"each operand of #wsum needs a weight from {MIN_WEIGHT:f} to {MAX_WEIGHT:,.0f}")
+        self.weights = tuple(map(float, weights))
+        super().__init__(operands)
+
+
+class And(Operator):
+    """The product of the beliefs. A missing operand lowers it, but does not rule a record out."""
+
+    name, form = "and", "#and(QUERY QUERY ...)"
+
+
+class Or(Operator):
+    """The chance that one of the operands that are found holds."""
+
+    name, form = "or", "#or(QUERY QUERY ...)"
+
+
+class Not(Operator):
+    """One minus the belief."""
+
+    name, form, arity = "not", "#not(QUERY)", 1
+
+
+class Max(Operator):
+    """The highest belief."""
+
+    name, form = "max", "#max(QUERY QUERY ...)"
+
+
+class BooleanAnd(Operator):
+    """The product of the beliefs, in records that have every operand."""
+
+    name, form = "band", "#band(QUERY QUERY ...)"
+
+
+class BooleanAndNot(Operator):
+    """The first operand, and 0 where the second is found."""
+
+    name, form, arity = "bandnot", "#bandnot(WANTED UNWANTED)", 2
+
+
+class FilterRequire(Operator):
+    """The first operand's belief, in records that have both."""
+
+    name, form, arity = "filreq", "#filreq(QUERY REQUIRED)", 2
+
+
+class FilterReject(Operator):
+    """The first operand's belief, and the default belief where the second is found."""
+
+    name, form, arity = "filrej", "#filrej(QUERY REJECTED)", 2
+
+
+OPERATORS: dict[str, type[Operator]] = {
+    operator.name: operator
+    for operator in (
+        *(Sum, WeightedSum, And, Or, Not, Max, BooleanAnd, BooleanAndNot, FilterRequire, FilterReject),
+        *(Passage, BM25, Ordered, Unordered, Synonyms, MusicalOrdered),
+    )
+}

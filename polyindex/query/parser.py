@@ -1,0 +1,191 @@
+"""Query text to `operators`, as a plugin for Whoosh's query parser.
+
+Examples
+--------
+>>> from whoosh.qparser import QueryParser
+>>> parser = QueryParser("env", schema)  # doctest: +SKIP
+>>> parser.add_plugin(StructuredPlugin(profile))  # doctest: +SKIP
+>>> parser.parse("composer:mozart AND #od3(bYaYA aYAYC)")  # doctest: +SKIP
+"""
+
+import re
+from difflib import get_close_matches
+from typing import Any
+
+from whoosh.qparser import syntax
+from whoosh.qparser.plugins import TaggingPlugin
+
+from polyindex.errors import QueryError
+from polyindex.profile import Profile
+from polyindex.query.operators import OPERATORS, Operator, Structured, Sum, WeightedSum, Window, Word
+from polyindex.query.settings import MAX_CHARACTERS, MAX_DEPTH, MAX_WORDS
+from polyindex.query.spelling import find_fault
+from polyindex.words.encodings import paper_encoding
+
+_TOKEN = re.compile(r"[\s,\ufeff]*([()]|#[^\s,()#]*|[^\s,()#]+|\Z)")
+_HEAD = re.compile(r"#(bm25|[a-z]*)([0-9]*)", re.ASCII)
+_WEIGHT = re.compile(r"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_ALIASES = {"": "od", "odn": "od", "uwn": "uw", "modn": "mod"}
+_ELLIPSES = ("...", "…")
+_CONTEXT = 36  # characters shown on each side of a fault
+
+
+class StructuredNode(syntax.SyntaxNode):
+    """A structured query in Whoosh's syntax tree. It takes a field prefix and a boost like any other node."""
+
+    has_fieldname = has_boost = True
+
+    def __init__(self, text: str, profile: Profile) -> None:
+        self._text, self._profile = text, profile
+        self.fieldname: str | None = None
+        self.boost = 1.0
+
+    def r(self) -> str:
+        return self._text[self.startchar : self.endchar]
+
+    def query(self, parser: Any) -> Structured:
+        field = self.fieldname or parser.fieldname
+        if field not in ("env", "all"):  # the parser's default field is a text field
+            if self.fieldname:
+                raise QueryError(f"structured queries search the words 'env' or 'all', not '{field}'")
+            field = "env"
+        query = _Reader(self._text, self.startchar, self._profile, field).operand(None, 0)
+        query.boost = self.boost
+        return query
+
+
+class StructuredPlugin(TaggingPlugin):
+    """Lets a Whoosh parser read ``#operator(...)`` wherever it would read a term."""
+
+    expr = r"(?<![^\s(:])#"
+    priority = -1  # before GroupPlugin takes the brackets
+
+    def __init__(self, profile: Profile) -> None:
+        super().__init__()
+        self._profile = profile
+
+    def match(self, parser: Any, text: str, pos: int) -> StructuredNode | None:
+        if not self.expr.match(text, pos):
+            return None
+        _check_length(text)
+        depth, end = 0, len(text)
+        for bracket in re.finditer("[()]", text[pos:]):
+            depth += 1 if bracket[0] == "(" else -1
+            if depth <= 0:
+                end = pos + bracket.end()
+                break
+        node = StructuredNode(text, self._profile)
+        node.set_range(pos, end)
+        return node
+
+
+def parse_query(text: str, profile: Profile, field: str) -> Structured:
+    """Read one structured query, or one word, over the words "env" or "all".
+
+    Raises
+    ------
+    QueryError
+        With the place of the fault marked, and the right form.
+    """
+    _check_length(text)
+    reader = _Reader(text, 0, profile, field)
+    query = reader.operand(None, 0)
+    if reader.token == ")":
+        raise reader.fault("this bracket closes nothing")
+    if reader.token:
+        raise reader.fault("the query has ended here: put several queries inside one operator", Sum)
+    return query
+
+
+def _check_length(text: str) -> None:
+    if len(text) > MAX_CHARACTERS:
+        raise QueryError(f"the query is too long (the limit is {MAX_CHARACTERS:,} characters)")
+
+
+class _Reader:
+    """Recursive descent. `token` is the next one, which begins at `start`; it is empty at the end."""
+
+    def __init__(self, text: str, start: int, profile: Profile, field: str) -> None:
+        self._text, self._field, self._encoding = text, field, paper_encoding(profile.paper)
+        self.token, self.start, self._words = "", start, 0
+        self._advance()
+
+    def _advance(self) -> None:
+        found = _TOKEN.match(self._text, self.start + len(self.token))
+        assert found is not None  # the pattern takes any character, and the end
+        self.token, self.start = found[1], found.start(1)
+
+    def fault(
+        self, message: str, operator: type[Operator] | None = None, place: int | None = None
+    ) -> QueryError:
+        """An error that points at `place`, by default the next token, and shows how `operator` is written."""
+        place = self.start if place is None else place
+        before, after = self._text[max(place - _CONTEXT, 0) : place], self._text[place : place + _CONTEXT]
+        shown = "".join(letter if letter.isprintable() else " " for letter in before + after)
+        lines = [f"{message} (at character {place + 1})", f"  {shown}", f"  {' ' * len(before)}^"]
+        return QueryError("\n".join(lines + ([f"The form is {operator.form}"] if operator else [])))
+
+    def operand(self, parent: type[Operator] | None, depth: int) -> Structured:
+        """Read a word or an operator."""
+        if self.token.startswith("#"):
+            return self._operator(parent, depth)
+        if self.token in ("", "(", ")"):
+            raise self.fault("expected a word or an operator", parent or Sum)
+        if fault := find_fault(self.token, self._encoding):
+            hint = "; 'polyindex words' turns notes into words" if len(self.token) < 5 else ""
+            raise self.fault(fault[1] + hint, parent, self.start + fault[0])
+        self._words += 1
+        if self._words > MAX_WORDS:
+            raise self.fault(f"the query has too many words (the limit is {MAX_WORDS:,})")
+        word = Word(self._field, self.token)
+        self._advance()
+        return word
+
+    def _operator(self, parent: type[Operator] | None, depth: int) -> Operator:
+        start = self.start
+        operator, width = self._head()
+        if depth == MAX_DEPTH:
+            raise self.fault(f"operators are nested too deeply (the limit is {MAX_DEPTH})")
+        if parent and parent.needs_positions and not operator.has_positions:
+            raise self.fault(parent.misplaced(operator.name), parent)
+        self._advance()
+        if self.token != "(":
+            raise self.fault(f"expected '(' after #{operator.name}", operator)
+        opening, weights, operands = self.start, [], []
+        self._advance()
+        while self.token != ")":
+            if not self.token:
+                raise self.fault("this bracket is never closed", operator, opening)
+            if self.token in _ELLIPSES and operator is Sum:  # as the paper prints its query
+                self._advance()
+                continue
+            if operator is WeightedSum:
+                weights.append(self._weight())
+            operands.append(self.operand(operator, depth + 1))
+        self._advance()
+        try:
+            if issubclass(operator, Window):
+                return operator(width, operands)
+            return WeightedSum(weights, operands) if operator is WeightedSum else operator(operands)
+        except QueryError as error:
+            raise self.fault(str(error), operator, start) from None
+
+    def _head(self) -> tuple[type[Operator], int]:
+        typed = self.token.lower()
+        found = _HEAD.fullmatch("#od3" if typed == "#phrase" else typed)
+        operator = OPERATORS.get(_ALIASES.get(found[1], found[1])) if found and typed != "#" else None
+        if not found or not operator:
+            close = get_close_matches(typed[1:20].rstrip("0123456789"), OPERATORS, 1)
+            names = " ".join(f"#{name}{'N' * issubclass(known, Window)}" for name, known in OPERATORS.items())
+            raise self.fault(f"no such operator: use one of {names}", OPERATORS[close[0]] if close else Sum)
+        if bool(found[2]) != issubclass(operator, Window):
+            problem = "takes no width" if found[2] else "needs a width"
+            raise self.fault(f"#{operator.name} {problem}", operator, self.start + found.start(2))
+        return operator, int(found[2].lstrip("0")[:9] or 0)  # nine digits are past the limit already
+
+    def _weight(self) -> float:
+        if not _WEIGHT.fullmatch(self.token):
+            raise self.fault("expected a weight: a number above 0", WeightedSum)
+        weight = float(self.token)
+        self._advance()
+        return weight

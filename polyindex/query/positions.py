@@ -1,0 +1,169 @@
+"""Where words and position operators match, in a whole segment or in one of its records."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polyindex.errors import QueryError
+from polyindex.query import joins
+from polyindex.query.base import Ints
+from polyindex.query.joins import Positions
+from polyindex.query.settings import MAX_POSITIONS
+from polyindex.query.spelling import expand
+from polyindex.store.postings import CELL_BITS, Postings
+from polyindex.store.tables import damaged
+from polyindex.words.paper import PaperEncoding
+
+if TYPE_CHECKING:
+    from polyindex.query.operators import Structured
+
+_NOWHERE: Positions = np.empty(0, np.int32)
+_SCANS_A_POSITION = 16  # stepping over this many positions takes about as long as unpacking one
+
+
+class Lexicon:
+    """The verified rows of a query's words in one segment, each looked up once."""
+
+    def __init__(self, postings: Postings, encoding: PaperEncoding) -> None:
+        self.postings, self._encoding = postings, encoding
+        self._rows: dict[str, tuple[Ints, Ints]] = {}
+
+    def rows(self, word: str) -> tuple[Ints, Ints]:
+        """Where the postings of each code that the word stands for start and stop."""
+        if word not in self._rows:
+            self._rows[word] = self.postings.locate(expand(word, self._encoding, self.postings))
+        return self._rows[word]
+
+
+class Finder:
+    """Matches queries in one record of a segment, or in all. A match is given by its first position."""
+
+    def __init__(self, lexicon: Lexicon, record: int | None = None) -> None:
+        self._lexicon, self.postings = lexicon, lexicon.postings
+        starts = self.postings.starts
+        self.begin, self._end = (
+            (0, int(starts[-1])) if record is None else starts[record : record + 2].tolist()
+        )
+        self._found: dict[str, Positions] = {}
+        self._stages: dict[str, list[Positions]] = {}
+        self._budget = MAX_POSITIONS
+
+    def find(self, node: "Structured") -> Positions:
+        """The matches of a word or a position operator, in rising order."""
+        if node.text not in self._found:
+            self._found[node.text] = self._evaluate(node)
+        return self._found[node.text]
+
+    def records(self, positions: Positions) -> Positions:
+        """The record of each position."""
+        return self.postings.record_at[positions >> CELL_BITS]
+
+    def trace(self, node: "Structured", start: int) -> list[tuple[int, str]]:
+        """The position and text of each word of the match at `start`."""
+        if node.name == "word":
+            return [(start, node.text)]
+        steps = []
+        if node.name == "syn":
+            steps = [next((operand, start) for operand in node.operands if start in self.find(operand))]
+        elif node.name == "uw":
+            steps = [(operand, _first_from(self.find(operand), start)) for operand in node.operands]
+        elif node.name == "od":
+            for operand, stage in zip(node.operands, self._stages[node.text], strict=True):
+                steps.append((operand, _first_from(stage, start)))
+                start = steps[-1][1] + 1
+        else:
+            longest, lengths = self._chains(node)
+            wanted, last = longest[start - self.begin], start
+            for operand, length in zip(node.operands, lengths, strict=True):
+                fitting = self.find(operand)[length == wanted]
+                if len(fitting := fitting[(start <= fitting) & (fitting <= last)]):
+                    steps.append((operand, int(fitting[0])))
+                    wanted, start, last = wanted - 1, steps[-1][1] + 1, steps[-1][1] + node.width
+        return [word for operand, position in steps for word in self.trace(operand, position)]
+
+    def longest_chains(self, node: "Structured") -> tuple[Positions, NDArray[np.int16]]:
+        """For ``#mod``: where each record's longest chains start, and their length by record."""
+        longest = self._chains(node)[0]
+        starts = np.flatnonzero(longest > 0).astype(np.int32)
+        records, lengths = self.records(starts + self.begin), longest[starts]
+        best = np.zeros(len(self.postings.lengths), np.int16)
+        np.maximum.at(best, records, lengths)
+        return starts[lengths == best[records]] + self.begin, best
+
+    def spend(self, positions: int) -> None:
+        """Count work before it is done, and refuse a query that asks for too much."""
+        self._budget -= positions
+        if self._budget < 0:
+            raise QueryError(
+                f"the query is too broad: it needs more than {MAX_POSITIONS:,} positions of one segment. "
+                "Use fewer or rarer words, fewer wildcards, or narrower windows"
+            )
+
+    def _evaluate(self, node: "Structured") -> Positions:
+        if node.name == "word":
+            return self._word(node.text)
+        if node.name == "mod":
+            return self.longest_chains(node)[0]
+        lists = [self.find(operand) for operand in node.operands]
+        self.spend(sum(map(len, lists)))
+        if node.name == "syn":
+            return np.sort(np.concatenate(lists))
+        if not all(map(len, lists)):
+            return _NOWHERE
+        if node.name == "uw":
+            return self._near(lists, node.width)
+        # From the last operand back, keep the positions from which the rest can be reached. That finds every
+        # match that backtracking would.
+        stages = [lists.pop()]
+        while lists:
+            stages.append(self._followed(lists.pop(), stages[-1], node.width))
+        self._stages[node.text] = stages[::-1]
+        return stages[-1]
+
+    def _word(self, word: str) -> Positions:
+        starts, stops = self._lexicon.rows(word)
+        source = self.postings.high, self.postings.low, starts, stops, self.begin, self._end
+        count = joins.unpack(*source, _NOWHERE)
+        if not count:
+            return _NOWHERE
+        self.spend(count)
+        found = np.empty(count, np.int32)
+        joins.unpack(*source, found)
+        found.sort()
+        if found[0] < self.begin or found[-1] >= self._end:
+            raise damaged(self.postings.table.path, "has postings that are out of order")
+        return found
+
+    def _followed(self, first: Positions, second: Positions, width: int) -> Positions:
+        both = np.concatenate([first, second])
+        high, low = (both >> 8).astype(np.uint16), both.astype(np.uint8)
+        high.flags.writeable = low.flags.writeable = False  # like postings, so that one compilation serves
+        found, split = np.empty(len(first), np.int32), len(first)
+        return found[
+            : joins.followed(high, low, 0, split, split, len(both), width, self.postings.record_at, found)
+        ]
+
+    def _near(self, lists: list[Positions], width: int) -> Positions:
+        bounds = np.cumsum([0, *map(len, lists)])
+        self.spend(int(bounds[-1]) * len(lists) // _SCANS_A_POSITION)
+        found, cursors = np.empty(len(lists[0]), np.int32), bounds[:-1].copy()
+        return found[
+            : joins.near(np.concatenate(lists), cursors, bounds[1:], width, self.postings.record_at, found)
+        ]
+
+    def _chains(self, node: "Structured") -> tuple[NDArray[np.int16], list[NDArray[np.int16]]]:
+        """The longest chain from each position, and from each match of each operand."""
+        self.spend((self._end - self.begin) // _SCANS_A_POSITION)
+        longest, lengths = np.zeros(self._end - self.begin, np.int16), []
+        for operand in reversed(node.operands):
+            positions = self.find(operand)
+            self.spend(len(positions) * (1 + node.width // _SCANS_A_POSITION))
+            stops = np.minimum(positions + node.width + 1, self.postings.starts[self.records(positions) + 1])
+            lengths.append(np.empty(len(positions), np.int16))
+            joins.extend_chains(positions - self.begin, stops - self.begin, longest, lengths[-1])
+        return longest, lengths[::-1]
+
+
+def _first_from(positions: Positions, start: int) -> int:
+    return int(positions[positions.searchsorted(np.int32(start))])
