@@ -34,7 +34,7 @@ def demo(
         raise InputError(f"{folder} is not an empty folder: give a new one, or none")
     folder = folder or Path(tempfile.mkdtemp(prefix="polyindex-demo-"))
     copy_pieces(folder / "music")
-    say("Indexing pieces from music21's corpus. The first run also compiles the search code.")
+    say("Indexing pieces from music21's corpus.")
     with Index.create(folder / "index") as index:
         with show_progress() as progress:
             index.add(folder / "music", jobs=1, progress=progress)  # too little work to share

@@ -41,7 +41,9 @@ class SharedIndex:
         if self._index is None:
             index = Index.open(self._path)
             if _version(index) != self._version:
-                raise StoreError("the index changed while it was being evaluated: run the evaluation again")
+                raise StoreError(
+                    "the index has changed since it was opened: open it anew, and evaluate again"
+                )
             self._index = index
         return self._index
 
