@@ -11,7 +11,7 @@ from discovery.found import Found, Match, exact_matches
 from discovery.matching import place
 from discovery.points import Floats, Ints, Packing, Subsets, point_set
 from discovery.rating import Rater, Rating
-from discovery.trawling import Region, compact_runs
+from discovery.trawling import Region, Runs, compact_runs
 
 _CLEARANCE = 0.15  # of a pattern's length: a peak this near an exact occurrence is that occurrence
 _PAPER = Fingerprinter()
@@ -36,31 +36,32 @@ def rated_patterns(
 ) -> list[Rated]:
     """SIARCT's patterns, best first. Those that agree in all the rating's measures count as one."""
     piece = point_set(points)
-    runs = compact_runs(piece, r=r, a=a, b=b, region=region, budget=budget)
-    if not len(runs.spans):
+    return rate_runs(piece, compact_runs(piece, r=r, a=a, b=b, region=region, budget=budget).distinct(piece))
+
+
+def rate_runs(piece: Ints, runs: Runs) -> list[Rated]:
+    """`rated_patterns` for runs that are trawled already."""
+    if not len(runs):
         return []
-    keys = Packing(piece).pack(piece)
-    shapes: dict[tuple[bytes, int], int] = {}
-    for number, (indices, span) in enumerate(zip(runs.subsets, runs.spans.tolist(), strict=True)):
-        shapes.setdefault(((keys[indices] - keys[indices[0]]).tobytes(), span), number)
-    kept = np.sort(list(shapes.values()))
-    patterns = runs.subsets.take(kept).packed()
+    keys, patterns = Packing(piece).pack(piece), runs.subsets.packed()
     anchors, covers = place(keys, Subsets(keys[patterns.members], patterns.starts, patterns.stops))
     rater = Rater(piece)
     rated = [
         Rated(indices, rater.rate(piece[indices, 1], span, len(starts), cover), starts)
         for indices, span, starts, cover in zip(
-            patterns, runs.spans[kept].tolist(), anchors, covers.tolist(), strict=True
+            patterns, runs.spans.tolist(), anchors, covers.tolist(), strict=True
         )
     ]
-    distinct = {pattern.rating: pattern for pattern in reversed(rated)}
-    return sorted(reversed(distinct.values()), key=lambda pattern: -pattern.rating.value)
+    distinct: dict[Rating, Rated] = {}
+    for pattern in rated:
+        distinct.setdefault(pattern.rating, pattern)
+    return sorted(distinct.values(), key=lambda pattern: -pattern.rating.value)
 
 
 def categorise(
     patterns: Sequence[ArrayLike], *, c: float = 1 / 2, fingerprinter: Fingerprinter = _PAPER
 ) -> list[list[int]]:
-    """Group patterns that are given best first. Each group lists its exemplar, then those more alike than `c`.
+    """Group patterns that are given best first. A group lists its exemplar, then those more alike than `c`.
 
     >>> categorise([[(0, 60), (1, 62)], [(0, 60), (1, 55)], [(4, 61), (5, 63)]])
     [[0, 2], [1]]
@@ -105,12 +106,21 @@ def siarct_cfp(
     """
     piece = point_set(points)
     rated = rated_patterns(piece, r=r, a=a, b=b, region=region, budget=budget)
+    return exemplars(
+        piece, rated, c=c, inexact=c if inexact is None else inexact, fingerprinter=fingerprinter
+    )
+
+
+def exemplars(
+    piece: Ints, rated: list[Rated], *, c: float, inexact: float, fingerprinter: Fingerprinter
+) -> list[Found]:
+    """The "CFP" of `siarct_cfp`: categorise rated patterns, and find each exemplar's occurrences."""
     keys, whole = Packing(piece).pack(piece), Fingerprint(fingerprinter, piece)
     found = []
     for category in categorise([piece[each.indices] for each in rated], c=c, fingerprinter=fingerprinter):
         exemplar = rated[category[0]]
         matches = exact_matches(keys, exemplar.indices, exemplar.anchors)
-        matches += _windows(piece, whole, exemplar, c if inexact is None else inexact)
+        matches += _windows(piece, whole, exemplar, inexact)
         found.append(Found(exemplar.indices, "pattern", exemplar.rating.value, matches, len(category)))
     return found
 

@@ -30,7 +30,7 @@ class Following:
     Attributes
     ----------
     jitter, rubato
-        Off the grid, a note may be early or late by `jitter` seconds plus `rubato` of the time since the last.
+        Off the grid, a note may be out by `jitter` seconds plus `rubato` of the time since the last.
     miss
         What a missing note costs, where a matched note earns 1.
     patience
@@ -44,7 +44,7 @@ class Following:
 
 
 class Follower:
-    """Follows patterns through one texture. With `melodic`, a line may bend by a step, as in a tonal answer."""
+    """Follows patterns through a texture. With `melodic`, a line may bend by a step, as tonal answers do."""
 
     def __init__(self, texture: Texture, settings: Following, *, melodic: bool) -> None:
         self.texture, self._pitches = texture, texture.pitches
@@ -62,7 +62,7 @@ class Follower:
         return row
 
     def alignments(self, indices: Ints, least: float, transform: str = "", head: int | None = None) -> Ints:
-        """The alignments that earn `least`, best first, each sharing at most half of its notes with better ones.
+        """The alignments that earn `least`, best first, each sharing at most half with better ones.
 
         With `head`, only places that match within that many first notes are tried.
         """
@@ -130,13 +130,13 @@ class Follower:
         return sorted(matches, key=lambda match: match.indices[0])
 
     def _is_answer(self, indices: Ints, row: Ints) -> bool:
-        """Whether the line lies partly a fourth and partly a fifth above the pattern, seldom changing over."""
+        """Whether the line lies partly a fourth and partly a fifth above the pattern, in few stretches."""
         steps = (self._pitches[row] - self._pitches[indices])[row >= 0] % _OCTAVE
-        return set(steps.tolist()) == {_FOURTH, _FIFTH} and np.count_nonzero(np.diff(steps)) <= 3
+        return set(steps.tolist()) == {_FOURTH, _FIFTH} and int(np.count_nonzero(np.diff(steps))) <= 3
 
 
 def support(credits: Floats, fidelity: float) -> Floats:
-    """For each start and stop of a stretch of a pattern: notes matched less notes missed, over faithful rows."""
+    """For each start and stop within a pattern: notes matched less notes missed, over the faithful rows."""
     sums = np.concatenate((np.zeros((len(credits), 1)), np.cumsum(credits, axis=1)), axis=1)
     matched = sums[:, None, :] - sums[:, :, None]
     places = np.arange(sums.shape[1])

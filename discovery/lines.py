@@ -7,11 +7,11 @@ from discovery.texture import Texture
 
 _LONGEST_HOLD = 16  # chords over which a melody note may be held
 _SHORTEST_REST = 0.05
-_LEAP_WEIGHT = 0.3  # makes a leap of an octave count as much as a note half as long again
+_LEAP_WEIGHT = 0.3  # an octave then counts as much as a note half as long again
 _HIGH_ENOUGH = 65  # the A above middle C
 _STEPS_TO_A_POINT = 5
 _VOICES = 3
-# What it costs a voice, in steps of pitch, to move on a note's length early or late, or to pass over a lone note.
+# What a voice pays, in steps of pitch, to move on a note's length early or late, or to skip a lone note.
 _EARLY_COST, _LATE_COST, _SKIP_COST = 8, 3, 8
 
 
@@ -27,7 +27,7 @@ def top_line(texture: Texture, among: Ints) -> Ints:
         if not held.any():
             break
         covered[lag:] |= held & (pitches[:-lag] > pitches[lag:])
-    return tops[~covered]
+    return np.compress(~covered, tops)
 
 
 def melody(texture: Texture) -> Ints:
@@ -53,7 +53,7 @@ def breaks(line: Texture) -> Floats:
 
 
 def voice(texture: Texture, first: int, free: Flags, size: int) -> Ints:
-    """Up to `size` of the `free` points from `first` on, each nearest in pitch and time to the end of the last."""
+    """Up to `size` of the `free` points from `first` on, each near in pitch and time to the last's end."""
     among = np.flatnonzero(free[first:])[: _VOICES * size] + first
     times, ends, pitches = texture.times[among], texture.ends[among], texture.points[among, 1]
     early = (ends[:, None] - times) / (np.median(ends - times) + _SHORTEST_REST)

@@ -19,7 +19,7 @@ def p1(pattern: ArrayLike, points: ArrayLike) -> Ints:
     packing = Packing(piece, query)
     keys = packing.pack(piece)
     anchors, _ = place(keys, Subsets.of([packing.pack(query)]))
-    return piece[anchors[0]] - query[0]
+    return np.asarray(piece[anchors[0]] - query[0])
 
 
 def p2(pattern: ArrayLike, points: ArrayLike) -> tuple[Ints, Ints]:

@@ -191,8 +191,9 @@ class Figures:
         return motifs
 
     def _phrased(self, number: int) -> tuple[Ints, list[Match]]:
-        """The exemplar, which is the first variant to be cut in the commonest way, and all the occurrences."""
-        size, cuts = int(self._sizes[number]), {}
+        """The exemplar, which is the first variant cut in the commonest way, and all the occurrences."""
+        size = int(self._sizes[number])
+        cuts: dict[tuple[int, int], int] = {}
         for place in self._variants[number].tolist():
             stop = self._clearest(place + size, place + _FEWEST_NOTES, place + 2 * size)
             start = self._clearest(place, place - size, min(stop, place + size) - _FEWEST_NOTES)
@@ -203,8 +204,7 @@ class Figures:
         model = next(place for (start, stop), place in cuts.items() if (start - place, stop - place) == usual)
         exemplar = np.arange(*usual) + model
         matches = [self._compared(exemplar, place - model, *cut) for cut, place in sorted(cuts.items())]
-        matches = [match for match in matches if match]
-        return self._indices[exemplar], matches
+        return self._indices[exemplar], [match for match in matches if match]
 
     def _clearest(self, cut: int, earliest: int, latest: int) -> int:
         choices = np.arange(max(earliest, 0), min(latest, len(self._line)) + 1)
@@ -246,7 +246,7 @@ def _vary(
     places: Ints,
     bounds: Ints,
 ) -> None:
-    """List each figure's variants, upright or inverted. None overlaps another, and the figure is one of them."""
+    """List each figure's variants, upright or inverted. None overlaps another; the figure is among them."""
     filled = 0
     for number in range(len(starts)):
         start, size, place = starts[number], sizes[number], 0

@@ -92,10 +92,11 @@ class Subsets:
     @classmethod
     def joined(cls, parts: list["Subsets"]) -> "Subsets":
         """All the lists of `parts`, in order."""
-        empty = np.empty(0, np.int64)
-        sizes = np.concatenate([empty, *(part.sizes for part in parts)])
-        stops = np.cumsum(sizes)
-        return cls(np.concatenate([empty, *(part.packed().members for part in parts)]), stops - sizes, stops)
+        parts = [cls.of([]), *parts]
+        offsets = np.cumsum([0, *(len(part.members) for part in parts[:-1])])
+        starts = np.concatenate([part.starts + offset for part, offset in zip(parts, offsets, strict=True)])
+        sizes = np.concatenate([part.sizes for part in parts])
+        return cls(np.concatenate([part.members for part in parts]), starts, starts + sizes)
 
 
 def ranges(starts: Ints, stops: Ints) -> Ints:

@@ -36,7 +36,7 @@ class Sections:
 def find_sections(
     follower: Follower, seeds: Runs, settings: Sections, *, alike: float, threshold: float
 ) -> list[Found]:
-    """Sections, longest first. A repeat that shares `alike` of its stretch with an occurrence joins its category."""
+    """Sections, longest first. A repeat that overlaps an occurrence by `alike` joins its category."""
     texture = follower.texture
     rater, covered = Rater(texture.points), np.zeros(len(texture), bool)
     sections: list[Found] = []
@@ -54,18 +54,19 @@ def find_sections(
             continue
         tries -= 1
         matches = follower.occurrences(indices, threshold)
-        notes = np.concatenate([match.indices for match in matches])
+        section = rated(rater, texture.points, indices, "section", matches)
+        notes = section.cover
         if len(matches) > 1 and np.count_nonzero(~covered[notes]) >= settings.novelty * len(indices):
             covered[notes] = True
             room -= len(indices)
             ends = [(match.indices[0], match.indices[-1], len(sections)) for match in matches]
             stretches = np.concatenate((stretches, ends))
-            sections.append(rated(rater, texture.points, indices, "section", matches))
+            sections.append(section)
     return sections
 
 
 def _grown(follower: Follower, seeds: Runs, limit: int) -> list[Ints]:
-    """The repeats that the `limit` longest separate seeds belong to, each cut short where its own echo starts."""
+    """The repeats that the `limit` longest separate seeds grow into, each cut where its own echo starts."""
     points = follower.texture.points
     packing = Packing(points)
     keys, subsets = packing.pack(points), seeds.subsets

@@ -13,7 +13,7 @@ _LOWEST_A, _LOWEST_A_MORPHETIC = 21, 37
 def ps13(pitches: ArrayLike, *, before: int = 10, after: int = 42) -> Ints:
     """The staff position (middle C is 60) of MIDI numbers that are sorted by onset, then pitch.
 
-    Each note from `before` notes earlier up to `after` notes later is taken as a tonic, and votes for a letter.
+    Each note from `before` notes earlier up to `after` notes later votes for a letter, as if the tonic.
 
     >>> ps13([60, 62, 63, 65, 67]).tolist()
     [60, 61, 62, 63, 64]
@@ -31,4 +31,4 @@ def ps13(pitches: ArrayLike, *, before: int = 10, after: int = 42) -> Ints:
     ballots = (letter_under[chromas] + 7 * places[:, None]).ravel()
     letters = np.bincount(ballots, nearby.ravel(), 7 * len(heights)).reshape(-1, 7).argmax(axis=1)
     octaves = np.round(heights / 12 - letters / 7).astype(np.int64)
-    return 7 * octaves + letters + _LOWEST_A_MORPHETIC
+    return np.asarray(7 * octaves + letters + _LOWEST_A_MORPHETIC)

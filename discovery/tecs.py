@@ -136,7 +136,7 @@ class _Classes:
 
 
 def found_in(piece: Ints, tecs: list[TEC], *, segments: bool) -> list[Found]:
-    """The TECs that repeat, rated by compression ratio. With `segments`, an occurrence is its whole time window."""
+    """The TECs that repeat, rated by compression. With `segments`, an occurrence is its whole time window."""
     packing, ticks, found = Packing(piece), piece[:, 0], []
     for tec in tecs:
         if len(tec.translators) > 1 and len(tec.pattern) > 1:

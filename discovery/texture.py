@@ -51,7 +51,7 @@ class Texture:
 
     @property
     def crotchets_per_unit(self) -> int:
-        """What `times` must be multiplied by to give crotchets. A performance is taken to have 120 a minute."""
+        """Crotchets in one unit of `times`. A performance is taken to have 120 a minute."""
         return 1 if self.ticks else 2
 
     def take(self, selection: slice | NDArray[Any]) -> "Texture":
@@ -85,7 +85,7 @@ def played_texture(onsets: Floats, lengths: Floats, pitches: Ints, parts: Ints, 
     """The texture of notes sorted by onset. Notes at most `spread` seconds apart are one chord."""
     fresh = np.diff(onsets, prepend=-np.inf) > spread
     events = np.cumsum(fresh) - 1
-    # A smear of notes with no gap in it, as in a glissando or a busy band, is cut into chords of bounded length.
+    # A smear of notes with no gap in it, as in a glissando or a busy band, is cut into short chords.
     slices = (onsets - onsets[fresh][events]) // (3 * spread)
     fresh[1:] |= slices[1:] != slices[:-1]
     events = np.cumsum(fresh) - 1

@@ -57,13 +57,21 @@ def find_themes(
         if len(indices):
             matches = chordal.occurrences(indices, settings.fidelity)
         elif not texture.ticks or start == 0:
-            indices, matches = line, melodic.occurrences(line, settings.line_fidelity)
+            indices = _recurring(melodic, line, settings)
+            matches = melodic.occurrences(indices, settings.line_fidelity)
         else:
             continue
         if len(matches) > 1:
             themes.append(rated(rater, texture.points, indices, "theme", matches))
             covered[themes[-1].cover] = True
     return themes
+
+
+def _recurring(follower: Follower, line: Ints, settings: Themes) -> Ints:
+    """As much of the line's start as comes back anywhere, or else all of it."""
+    others = follower.alignments(line, settings.min_size / 2, head=2 * _HEAD)[1:]
+    sizes = np.flatnonzero(support(follower.credits(line, others), settings.line_fidelity)[0])
+    return line[: sizes[-1]] if sizes.max(initial=0) >= settings.min_size else line
 
 
 def _independent(follower: Follower, start: int, sections: list[Found], settings: Themes) -> Ints:
@@ -80,10 +88,10 @@ def _independent(follower: Follower, start: int, sections: list[Found], settings
 
 
 def _repeats_of(indices: Ints, sections: list[Found], count: int) -> Flags:
-    """These points, and those that stand for them in a section's occurrences. The last flag is for index -1."""
+    """These points, and their images in the sections' occurrences. The last flag is for index -1."""
     marks = np.zeros(count + 1, bool)
     marks[indices] = True
-    for section in sections + sections:
+    for section in sections + sections:  # twice, as an image may lie in a section already passed
         images = np.array([match.images for match in section.matches])
         marks[images[:, marks[images].any(axis=0)]] = True
         marks[-1] = False

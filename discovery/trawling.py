@@ -33,6 +33,21 @@ class Runs:
     spans: Ints
     vectors: Ints
 
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def take(self, selection: Ints) -> "Runs":
+        """Some of the runs."""
+        return Runs(self.subsets.take(selection), self.spans[selection], self.vectors[selection])
+
+    def distinct(self, piece: Ints) -> "Runs":
+        """The first run of each shape and span."""
+        keys = Packing(piece).pack(piece)
+        firsts: dict[tuple[bytes, int], int] = {}
+        for number, (indices, span) in enumerate(zip(self.subsets, self.spans.tolist(), strict=True)):
+            firsts.setdefault(((keys[indices] - keys[indices[0]]).tobytes(), span), number)
+        return self.take(np.array(list(firsts.values()), np.int64))
+
 
 def trawl(
     pattern: ArrayLike, points: ArrayLike, *, a: float, b: int, region: Region = "lexicographic"
@@ -162,7 +177,7 @@ def _turn(piece: Ints, origin: int, towards: int, point: int) -> int:
 
 @kernel
 def _hull_span(piece: Ints, run: Ints, chains: Ints) -> int:
-    """Count the points on or inside the run's hull, by Andrew's monotone chains. A line holds only the run."""
+    """Count the points on or in the run's hull, by Andrew's monotone chains. A line holds only the run."""
     corners = 0
     for side in range(2):
         length = 0

@@ -58,21 +58,18 @@ def discover(
 
     chosen = load_preset(preset, **_overrides(settings or []))
     expected = mirex.read_listing(truth) if truth else None
-    pictures = [
-        (plot, lambda: plots.piano_roll(patterns)),
-        (plot_similarity, lambda: plots.similarity_matrices(notes, chosen)),
-        (plot_scores, lambda: plots.matching_scores(patterns, chosen)),
-    ]
-    for path, _ in pictures:
-        if path:
-            plots.check_target(path)
+    for path in filter(None, (plot, plot_similarity, plot_scores)):
+        plots.check_target(path)
     notes = read_notes(file)
     patterns = find_patterns(notes, chosen)
     for remark in filter(None, (*notes.warnings, patterns.limited)):
         tell(f"warning: {file}: {remark}")
-    for path, draw in pictures:
-        if path:
-            draw().savefig(path)
+    if plot:
+        plots.piano_roll(patterns).savefig(plot)
+    if plot_similarity:
+        plots.similarity_matrices(notes, chosen).savefig(plot_similarity)
+    if plot_scores:
+        plots.matching_scores(patterns, chosen).savefig(plot_scores)
     measures = mirex.measure(patterns, expected) if expected else {}
     _print(patterns, measures, Format.json if as_json else output)
 
@@ -108,10 +105,14 @@ def _print(patterns: "Patterns", measures: dict[str, dict[str, float]], output: 
     from polyindex.patterns import mirex
 
     if output is Format.json:
-        notes = patterns.notes
-        document = {"patterns": [pattern.to_dict() for pattern in patterns], "limited": patterns.limited}
-        columns = {"onset": notes.onset, "beat": notes.beat, "pitch": notes.pitch, "duration": notes.duration}
-        document["notes"] = {name: column.tolist() for name, column in columns.items()}
+        columns = {
+            name: getattr(patterns.notes, name).tolist() for name in ("onset", "beat", "pitch", "duration")
+        }
+        document = {
+            "patterns": [each.to_dict() for each in patterns],
+            "limited": patterns.limited,
+            "notes": columns,
+        }
         print_json(document | ({"measures": measures} if measures else {}))
         return
     if output is Format.mirex:

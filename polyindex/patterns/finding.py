@@ -10,7 +10,7 @@ import numpy as np
 from corpus_tools.notes import Notes
 from corpus_tools.reading import to_notes
 from discovery.analysis import sections_and_themes
-from discovery.cfp import siarct_cfp
+from discovery.cfp import Rated, exemplars, rate_runs
 from discovery.fingerprints import Fingerprinter
 from discovery.found import Found, Match
 from discovery.motifs import find_motifs
@@ -19,6 +19,7 @@ from discovery.spelling import ps13
 from discovery.tecs import cosiatec, found_in, siatec_compress
 from discovery.texture import Texture, find_grid, played_texture, written_texture
 from discovery.trawling import compact_runs
+from polyindex.errors import InputError
 from polyindex.patterns.presets import Preset, load_preset
 from polyindex.patterns.results import Occurrence, Pattern, Patterns
 
@@ -54,17 +55,18 @@ def find_patterns(notes: Notes, preset: Preset) -> Patterns:
     windows = -(-len(texture) // preset.max_points)
     bounds = np.arange(windows + 1) * len(texture) // windows
     locator = _Locator(notes)
-    patterns = []
+    patterns, limits = [], [f"searched in {windows} separate windows of {bounds[1]:,} notes"] * (windows > 1)
     for start, stop in pairwise(bounds):
         window = texture.take(slice(start, stop))
-        patterns += [locator.pattern(found, window.notes) for found in _run(window, preset)]
+        patterns += [locator.pattern(found, window.notes) for found in _run(window, preset, limits)]
     patterns.sort(key=lambda pattern: -pattern.rating)
-    limited = f"searched in {windows} separate windows of {bounds[1]:,} notes" if windows > 1 else ""
-    return Patterns(tuple(patterns), notes, limited)
+    return Patterns(tuple(patterns), notes, "; ".join(dict.fromkeys(limits)))
 
 
 def texture_of(notes: Notes, preset: Preset) -> Texture:
     """The piece as points: on its beat grid if it has one, and spelled as the file spells it if it does."""
+    if not len(notes):
+        raise InputError("the piece has no pitched notes")
     pitches = notes.morphetic.astype(np.int64)
     if not pitches.all():
         pitches = np.where(pitches, pitches, ps13(notes.pitch))
@@ -79,13 +81,22 @@ def fingerprinter_of(texture: Texture, preset: Preset) -> Fingerprinter:
     return replace(preset.fingerprint, ticks=texture.ticks or 1)
 
 
-def _run(texture: Texture, preset: Preset) -> list[Found]:
+def trawled(points: Ints, preset: Preset, limits: list[str]) -> list[Rated]:
+    """SIARCT's rated patterns. If they have to be capped, `limits` is told."""
+    runs = compact_runs(points, **preset.trawler).distinct(points)
+    affordable = np.flatnonzero(np.cumsum(runs.subsets.sizes) <= preset.max_trawled)
+    if len(affordable) < len(runs):
+        limits.append(
+            f"so repetitive that only SIARCT's first {preset.max_trawled:,} notes of patterns were rated"
+        )
+    return rate_runs(points, runs.take(affordable))
+
+
+def _run(texture: Texture, preset: Preset, limits: list[str]) -> list[Found]:
     points = texture.points
     if preset.method == "siarct-cfp":
-        fingerprinter = fingerprinter_of(texture, preset)
-        return siarct_cfp(
-            points, **preset.trawler, c=preset.c, inexact=preset.inexact, fingerprinter=fingerprinter
-        )
+        rated, fingerprinter = trawled(points, preset, limits), fingerprinter_of(texture, preset)
+        return exemplars(points, rated, c=preset.c, inexact=preset.inexact, fingerprinter=fingerprinter)
     if preset.method == "motifs":
         return find_motifs(texture, preset.motifs, preset.following, **preset.trawler)
     if preset.method != "themes":

@@ -75,7 +75,7 @@ def read_listing(path: str | PathLike[str]) -> Listing:
 
 
 def measure(patterns: Patterns, truth: Listing) -> dict[str, dict[str, float]]:
-    """The MIREX measures by mir_eval, which compares ontimes exactly: so the truth's are snapped to the piece's."""
+    """The measures by mir_eval. It compares ontimes exactly, so the truth's are snapped to the piece's."""
     import mir_eval.pattern as mir
 
     truth, found = _snapped(truth, patterns), listing(patterns)

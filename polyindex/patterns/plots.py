@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from corpus_tools.notes import Floats, Notes
-from discovery import categorise, p2_scores, rated_patterns, similarity_matrix
+from discovery import categorise, p2_scores, similarity_matrix
 from discovery.points import Ints
 from polyindex.errors import InputError
 from polyindex.extras import require
-from polyindex.patterns.finding import fingerprinter_of, texture_of
+from polyindex.patterns.finding import fingerprinter_of, texture_of, trawled
 from polyindex.patterns.presets import Preset
 from polyindex.patterns.results import Patterns
 
@@ -65,7 +65,7 @@ def similarity_matrices(notes: Notes, preset: Preset) -> "Figure":
     """How alike SIARCT's best patterns are, in order of rating and by category: Figure 3 of the paper."""
     figure = _figure(11, 5.2)
     texture = texture_of(notes, preset).take(slice(preset.max_points))
-    rated, fingerprinter = rated_patterns(texture.points, **preset.trawler), fingerprinter_of(texture, preset)
+    rated, fingerprinter = trawled(texture.points, preset, []), fingerprinter_of(texture, preset)
     if not rated:
         raise InputError("SIARCT finds no pattern here, so there is no matrix to draw")
     patterns = [texture.points[each.indices] for each in rated[:_MOST_IN_MATRIX]]

@@ -52,6 +52,7 @@ class Preset:
     inexact: float
     segments: bool
     max_points: int
+    max_trawled: int
     grid_share: float
     chord_spread: float
     fingerprint: Fingerprinter
