@@ -22,7 +22,7 @@ from polyindex.workers import Progress, Workers, no_progress
 
 if TYPE_CHECKING:
     from polyindex.indexing.update import Summary
-    from polyindex.versions.results import Version
+    from polyindex.versions.results import Cluster, Overlap, Version
 
 AnyPath = str | os.PathLike[str]
 
@@ -202,6 +202,31 @@ class Index:
 
         snapshot = self.snapshot
         return find_similar(snapshot, allowed(snapshot, snapshot.pieces, where), id_or_source, top)
+
+    def duplicates(
+        self,
+        *,
+        against: AnyPath | None = None,
+        where: str | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress = no_progress,
+    ) -> "list[Cluster] | list[Overlap]":
+        """The clusters of files that are the same piece, largest first.
+
+        With `against`, a folder, file or archive, the result is instead what each of its files shares with
+        the index. Nothing is added. `jobs`, `scheduler` and `progress` are as for `add`.
+        """
+        from polyindex.versions.duplicates import find_clusters, find_overlaps
+        from polyindex.versions.sharing import SharedPieces
+
+        snapshot = self.snapshot
+        snapshot.commit.profile.require_words("voice")
+        shared, mask = SharedPieces.of(self.path, snapshot), allowed(snapshot, snapshot.pieces, where)
+        with Workers(jobs, scheduler) as workers:
+            if against is None:
+                return find_clusters(shared, mask, workers, progress)
+            return find_overlaps(shared, mask, Path(against), workers, progress)
 
     def piece(self, piece_id: str) -> Piece:
         """A piece's entry."""

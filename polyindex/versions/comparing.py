@@ -21,18 +21,19 @@ def compare(records: RecordSet, probe: Probe, candidate: Candidate) -> Version |
     segment, record = records.locate(candidate.number)
     rows = segment.rows(record, "notes")
     onset, pitch = rows["onset"].astype(float), rows["pitch"].astype(np.int64) & 0x7F
-    found = align(probe, candidate, onset, pitch)
-    runs = _join_runs(found.runs.tolist(), probe.notes.onset, onset)
-    if not any(run[5] >= settings.passage_nats for run in runs):
+    found = align(probe, candidate.seeds, onset, pitch)
+    # The words and the notes are two witnesses, and chance seldom fools both.
+    evidence = (candidate.nats * int(found.runs[:, 5].max())) ** 0.5 if len(found.runs) else 0.0
+    if evidence < settings.hit_nats:
         return None
+    convincing = evidence >= settings.convincing_nats
+    runs = _join_runs(found.runs.tolist(), probe.notes.onset, onset)
     own = probe.notes
     passages, own_covered, covered = [], np.zeros(len(own), bool), np.zeros(len(onset), bool)
     for own_first, own_last, first, last, shift, _ in sorted(runs, key=lambda run: run[0] - run[1]):
         own_part, part = own_covered[own_first : own_last + 1], covered[first : last + 1]
         own_seconds, seconds = own.onset[own_last] - own.onset[own_first], onset[last] - onset[first]
-        if min(own_seconds, seconds) <= 0 or all(
-            np.count_nonzero(seen) > (1 - _LEAST_NEW) * len(seen) for seen in (own_part, part)
-        ):
+        if all(np.count_nonzero(seen) > (1 - _LEAST_NEW) * len(seen) for seen in (own_part, part)):
             continue
         own_part[:] = part[:] = True
         times = (
@@ -42,16 +43,15 @@ def compare(records: RecordSet, probe: Probe, candidate: Candidate) -> Version |
             onset[last] + float(rows["duration"][last]),
         )
         own_start, own_end, start, end = (round(float(time), 4) for time in times)
-        passages.append(
-            Passage(own_start, own_end, start, end, shift, round(float(own_seconds / seconds), 3))
-        )
-    if not passages:
-        return None
-    share = np.count_nonzero(covered) / len(covered)
-    score = float(probe.worth[found.partners >= 0].sum()) * share**0.5
-    relation: Relation = "version" if score >= settings.version_score else "passage"
+        tempo = round(float(own_seconds / seconds), 3) if seconds > 0 else 1.0
+        passages.append(Passage(own_start, own_end, start, end, shift, tempo))
+    share = float(covered.mean())
+    score = (1 - float(probe.worth[found.partners < 0].sum())) * (1 + share) / 2
+    score = max(score, 0) * min(evidence / settings.convincing_nats, 1) ** 2
+    is_version = convincing and score >= settings.version_score and share >= settings.version_share
+    relation: Relation = "version" if is_version else "passage"
     if _is_copy(found, own.onset, onset):
-        relation = "copy"
+        relation, convincing = "copy", True
     details = segment.details(record)
     return Version(
         details["id"],
@@ -59,8 +59,9 @@ def compare(records: RecordSet, probe: Probe, candidate: Candidate) -> Version |
         details["composer"],
         round(score, 4),
         relation,
+        convincing,
         round(float(own_covered.mean()), 4),
-        round(float(share), 4),
+        round(share, 4),
         sorted(passages, key=lambda passage: (passage.query_start, passage.start)),
     )
 
@@ -79,7 +80,6 @@ def _join_runs(runs: list[list[int]], own_onset: Floats, onset: Floats) -> list[
             if abs(time - due) <= _JOIN_SLACK + _JOIN_SPREAD * max(own_time - own_end, 0):
                 if run[1] > earlier[1]:
                     earlier[1], earlier[3] = run[1], run[3]
-                earlier[5] = max(earlier[5], run[5])
                 break
         else:
             joined.append(run)
@@ -94,7 +94,7 @@ def _is_copy(found: Alignment, own_onset: Floats, onset: Floats) -> bool:
     if min(len(matched), len(onset)) < needed:
         return False
     own_times, times = own_onset[matched], onset[found.partners[matched]]
-    half = len(matched) // 2
+    half = (len(matched) + 1) // 2
     slope = np.median((times[-half:] - times[:half]) / np.maximum(own_times[-half:] - own_times[:half], 1e-9))
     offsets = times - slope * own_times
     return bool(np.count_nonzero(abs(offsets - np.median(offsets)) <= settings.copy_seconds) >= needed)

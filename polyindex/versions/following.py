@@ -12,7 +12,7 @@ from corpus_tools.notes import Floats
 from polyindex._jit import kernel
 from polyindex.store.snapshot import Mask
 from polyindex.versions.probe import Probe
-from polyindex.versions.seeding import Candidate
+from polyindex.versions.seeding import Seeds
 from polyindex.versions.settings import load_settings
 from polyindex.words.leading import Ints
 from polyindex.words.voice import TICK
@@ -22,6 +22,7 @@ _TEMPO_SECONDS = 1.5  # the tempo is that of about this much music
 _MISS, _LINE_MISS = 1.2, 2.0  # a matched note gains 1
 _DROP, _LINE_DROP = 14.0, 7.0  # a run ends when it falls this far below its best
 _FEWEST_NOTES = 8
+_STRICTNESS = 4  # chance runs are as long as short true ones, but less exact
 _STEPS_PER_NOTE = 12  # bounds the work on music that repeats itself endlessly
 _MAX_SCAN = 64  # notes
 
@@ -33,7 +34,7 @@ class Alignment(NamedTuple):
     ----------
     runs
         A row for each run: its first and last note in the probe, the same in the other piece, the
-        transposition, and the weight of its different shapes.
+        transposition, and the weight of its different shapes, reduced for missed and mistimed notes.
     partners
         For each of the probe's notes, its counterpart in the first run that has it, or -1.
     taken
@@ -45,19 +46,22 @@ class Alignment(NamedTuple):
     taken: Mask
 
 
-def align(probe: Probe, candidate: Candidate, onset: Floats, pitch: Ints) -> Alignment:
-    """Follow the candidate, whose notes these are, from each seed that no earlier run has passed."""
+def align(probe: Probe, seeds: Seeds | None, onset: Floats, pitch: Ints) -> Alignment:
+    """Follow a piece with these notes from each seed that no earlier run has passed, or pair a twin's off."""
     notes = probe.notes
+    if seeds is None:
+        whole = 0, len(notes) - 1, 0, len(notes) - 1, pitch[0] - notes.pitch[0], 1
+        return Alignment(np.array([whole]), np.arange(len(notes)), np.ones(len(notes), bool))
     lines = np.where(probe.on_top, notes.track.astype(np.int64) * 16 + notes.channel, -1)
     found = Alignment(
-        np.empty((len(candidate.notes) * 2, 6), np.int64), np.full(len(notes), -1), np.zeros(len(onset), bool)
+        np.empty((len(seeds.notes) * 2, 6), np.int64), np.full(len(notes), -1), np.zeros(len(onset), bool)
     )
     ticks = ((onset - onset[0]) / TICK).astype(np.int64)
+    pairs, stamps = np.empty((len(notes), 2), np.int64), np.zeros(len(probe.starts) + 1, np.int64)
     count = _follow_seeds(
         notes.onset, notes.pitch.astype(np.int64), lines, probe.shapes, probe.nats, onset, pitch,
-        candidate.notes, ticks.searchsorted(candidate.ticks), candidate.classes, candidate.stretches,
-        load_settings().seed_nats, np.empty((len(notes) + 1, 2), np.int64), np.zeros(len(probe.starts) + 1, np.int64),
-        *found,
+        seeds.notes, ticks.searchsorted(seeds.ticks), seeds.classes, seeds.stretches,
+        load_settings().seed_nats, pairs, stamps, *found,
     )  # fmt: skip
     return found._replace(runs=found.runs[:count])
 
@@ -101,13 +105,14 @@ def _follow_seeds(
         for alone in range(1 + (lines[own_seed] >= 0)):
             pairs[0, 0], pairs[0, 1], length = own_seed, other_seed, 1
             first = last = 0
+            tried = fit = 1.0
             for way in range(-1, 2, 2):
                 own_time, time, cursor = own_onset[own_seed], onset[other_seed], other_seed
                 stretch, score, best, kept = stretches[seed], 0.0, 0.0, length
-                own = own_seed + way
+                own, now_tried, now_fit = own_seed + way, tried, fit
                 while 0 <= own < len(own_onset) and score > best - (_LINE_DROP if alone else _DROP):
                     if not alone or lines[own] == lines[own_seed]:
-                        steps -= 1
+                        steps, now_tried = steps - 1, now_tried + 1
                         gap = abs(own_onset[own] - own_time)
                         due = time + way * gap * stretch
                         reach = min(_SLACK + _SPREAD * gap * stretch, _WIDEST)
@@ -129,8 +134,9 @@ def _follow_seeds(
                             own_time, time = own_onset[own], due + error * (gap + 0.05) / (gap + 0.15)
                             pairs[length, 0], pairs[length, 1] = own, match
                             length, score = length + 1, score + 1
+                            now_fit += max(1 - abs(error) / (gap * stretch + _SLACK), 0.0)
                             if score > best:
-                                best, kept = score, length
+                                best, kept, tried, fit = score, length, now_tried, now_fit
                     own += way
                 if way < 0:
                     first = kept - 1
@@ -151,6 +157,6 @@ def _follow_seeds(
                     partners[pairs[pair, 0]] = pairs[pair, 1]
             runs[count, 0], runs[count, 1] = pairs[first, 0], pairs[last, 0]
             runs[count, 2], runs[count, 3] = pairs[first, 1], pairs[last, 1]
-            runs[count, 4], runs[count, 5] = shift, weight
+            runs[count, 4], runs[count, 5] = shift, weight * (fit / tried) ** _STRICTNESS
             count += 1
     return count

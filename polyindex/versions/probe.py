@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from corpus_tools.notes import Floats, Notes
 from polyindex.store.snapshot import Mask, RecordSet
+from polyindex.versions.counting import count_words
 from polyindex.versions.settings import load_settings
 from polyindex.words import Words
 from polyindex.words.leading import MAX_LEAP, Ints
@@ -56,14 +57,9 @@ def make_probe(records: RecordSet, notes: Notes) -> Probe:
     words = Words(keys & 0xFFFFFF, (keys >> 32).astype(np.int32), (keys >> 24).astype(np.uint8))
 
     codes, code_of = np.unique(words.codes, return_inverse=True)
-    counts = np.zeros(len(codes), np.int64)
-    total = 0
-    for segment in records.segments:
-        field = segment.postings("voice")
-        first, stop = field.find(codes)
-        counts += stop - first
-        total += len(field.high)
-    rarity = -np.log(counts / (total + 1 / _MOST_RARE) + _MOST_RARE)
+    index = count_words(records)
+    counts = index.counts[codes // TIERS]
+    rarity = -np.log(counts / (index.total + 1 / _MOST_RARE) + _MOST_RARE)
     shape = codes // RHYTHM_CODES
     weights = (rarity * np.where(_stock_shapes()[shape], load_settings().stock_weight, 1))[code_of]
     shape_of = np.cumsum(np.diff(shape, prepend=-1) > 0)[code_of]
@@ -83,7 +79,8 @@ def _first_notes(notes: Notes, on_top: Mask, words: Words) -> Ints:
     ticks = ((notes.onset - notes.onset[0]) / TICK).astype(np.int64)
     keys = (ticks * 12 + notes.pitch % 12) * 2 + ~on_top
     order = keys.argsort(kind="stable")
-    return order[keys[order].searchsorted((words.positions.astype(np.int64) * 12 + words.payloads % 12) * 2)]
+    wanted = (words.positions.astype(np.int64) * 12 + words.payloads % 12) * 2
+    return order.take(keys[order].searchsorted(wanted))
 
 
 @cache

@@ -47,6 +47,8 @@ class Version:
         From 0 to 1: how much of the query's own music the piece has, and how little else.
     relation
         ``copy`` if it is near-identical, ``version`` if it is the same piece, else ``passage``.
+    convincing
+        False when chance might give as much.
     query_share, share
         The share of each piece's notes that lie within the passages.
     passages
@@ -58,6 +60,7 @@ class Version:
     composer: str
     score: float
     relation: Relation
+    convincing: bool
     query_share: float
     share: float
     passages: list[Passage]
@@ -80,3 +83,55 @@ class Version:
     def to_dict(self) -> dict[str, Any]:
         """The hit as JSON data."""
         return asdict(self) | {"start": self.start, "end": self.end, "longest": asdict(self.longest)}
+
+
+@dataclass
+class Member:
+    """A piece in a cluster.
+
+    Attributes
+    ----------
+    version
+        Its version's number in the cluster, from 1. Near-identical copies have the same number.
+    copy_of
+        The id of the first of those copies, or None if this is the first.
+    closest, score
+        The id of the member that it is most like, and their score.
+    """
+
+    id: str
+    title: str
+    composer: str
+    version: int
+    copy_of: str | None
+    closest: str
+    score: float
+
+
+@dataclass
+class Cluster:
+    """The files of one piece of music, by version and then by id."""
+
+    members: list[Member]
+
+    @property
+    def ids(self) -> list[str]:
+        """The members' ids."""
+        return [member.id for member in self.members]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The cluster as JSON data."""
+        return {"ids": self.ids, **asdict(self)}
+
+
+@dataclass
+class Overlap:
+    """An outside file and the pieces that share music with it, best first. `skipped` is why it was not read."""
+
+    file: str
+    versions: list[Version]
+    skipped: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The overlap as JSON data."""
+        return vars(self) | {"versions": [version.to_dict() for version in self.versions]}

@@ -4,6 +4,7 @@ The postings that are read are limited, so a search costs about the same in an i
 stretch of the probe gets an equal part of them, so one borrowed passage is not crowded out.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,9 +17,14 @@ from polyindex.store.postings import CELL_BITS
 from polyindex.store.snapshot import Mask, RecordSet
 from polyindex.versions.probe import Probe
 from polyindex.versions.settings import load_settings
+from polyindex.versions.twins import find_twins, note_counts
 from polyindex.words.leading import Bytes, Ints
 from polyindex.words.voice import LENGTHS, LENGTHS_PER_OCTAVE, SHORTEST, TICK
 
+# A hit is its word, tick and payload in one integer. Its group is its record, transposition and number.
+_KEY_SHIFT, _RECORD_SHIFT = 24, 28
+_HIT_MASK = (1 << _KEY_SHIFT) - 1
+_MOST_POSTINGS = 1 << 22
 _STRETCH_TICKS = 32
 _MOST_REPEATS = 6  # of one word in one record
 _LOOK_BACK = 24  # hits
@@ -28,49 +34,63 @@ _TICK_SLACK, _TEMPO_SLACK = 1.5, 0.25
 _LENGTH_TICKS = SHORTEST / TICK * 2 ** (np.arange(LENGTHS) / LENGTHS_PER_OCTAVE)
 
 
-class Candidate(NamedTuple):
-    """A record, the weight of its best chain, and its seeds, best first.
+class Seeds(NamedTuple):
+    """Notes of the probe, best first, with the tick, pitch class and relative slowness of their counterparts."""
 
-    A seed is one of the probe's notes, and the tick, pitch class and relative slowness of its counterpart.
-    """
-
-    number: int
-    nats: float
     notes: Ints
     ticks: Ints
     classes: Ints
     stretches: Floats
 
 
-def find_candidates(records: RecordSet, allowed: Mask, probe: Probe, postings: int) -> Iterator[Candidate]:
-    """The allowed records that share a chain of words with the probe, best first."""
+class Candidate(NamedTuple):
+    """A record and the weight of its best chain. A note-for-note copy needs no seeds, and has none."""
+
+    number: int
+    nats: float
+    seeds: Seeds | None
+
+
+def find_candidates(
+    records: RecordSet, allowed: Mask, probe: Probe, postings: int, most_alike: int
+) -> Iterator[Candidate]:
+    """The allowed records that share a chain of words with the probe, best first.
+
+    Of records that look exactly alike only `most_alike` are given, so that many copies hide nothing else.
+    """
+    twins = find_twins(records, allowed, probe.notes.onset, probe.notes.pitch).tolist()
+    yield from (Candidate(number, math.inf, None) for number in twins[:most_alike])
     chosen = _choose_words(probe, postings)
     codes, code_of = np.unique(probe.words.codes[chosen], return_inverse=True)
     ticks, payloads = probe.words.positions[chosen].astype(np.int64), probe.words.payloads[chosen]
-    found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+    groups, hits = np.empty((2, int(probe.counts[chosen].sum()) + 1), np.int64)
+    count = 0
     for segment, base in zip(records.segments, records.bases, strict=False):
         field = segment.postings("voice")
         starts, stops = (rows[code_of] for rows in field.locate(codes))
-        groups, hits = np.empty((2, int((stops - starts).sum())), np.int64)
         count = _gather(
             field.high, field.low, field.payload, field.starts, field.record_at,
-            allowed[base : base + segment.count].copy(), starts, stops, payloads, groups, hits,
+            allowed, base, starts, stops, payloads, groups, hits, count,
         )  # fmt: skip
-        groups[:count].sort()
-        totals = np.zeros(count)
-        _chain(groups[:count], hits, ticks, payloads, probe.weights[chosen], totals)
-        kept = np.flatnonzero(totals >= load_settings().seed_nats)
-        found.append((base + (groups[kept] >> 36), hits[groups[kept] & 0xFFFFFFFF], totals[kept]))
-    numbers, hits, totals = map(np.concatenate, zip(*found, strict=True))
+    groups, totals = groups[:count], np.empty(count)
+    groups.sort()
+    _chain(groups, hits, ticks, payloads, probe.weights[chosen], totals)
+    kept = np.flatnonzero(totals >= load_settings().seed_nats)
+    numbers, hits, totals = groups[kept] >> _RECORD_SHIFT, hits[groups[kept] & _HIT_MASK], totals[kept]
     firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
     ends, best = np.append(firsts[1:], len(numbers)), np.maximum.reduceat(totals, firsts)
-    for rank in np.lexsort((records.keys[numbers[firsts]], -best)):
+    numbers = numbers[firsts]
+    sizes = note_counts(records)[numbers]
+    ranks = np.lexsort((records.keys[numbers], sizes, -best))
+    ranks = ranks[~np.isin(numbers[ranks], twins)]
+    looks = np.cumsum((np.diff(best[ranks], prepend=0) != 0) | (np.diff(sizes[ranks], prepend=0) != 0))
+    for rank in ranks[np.arange(len(ranks)) - looks.searchsorted(looks) < most_alike]:
         own = slice(firsts[rank], ends[rank])
         seeds = hits[own][(-totals[own]).argsort(kind="stable")]
         word, payload = seeds >> 32, seeds & 255
         stretches = _LENGTH_TICKS[payload // 12] / _LENGTH_TICKS[payloads[word] // 12]
         places = probe.starts[chosen[word]], seeds >> 8 & 0xFFFFFF, payload % 12
-        yield Candidate(int(numbers[own.start]), float(best[rank]), *places, stretches)
+        yield Candidate(int(numbers[rank]), float(best[rank]), Seeds(*places, stretches))
 
 
 def _choose_words(probe: Probe, postings: int) -> Ints:
@@ -80,6 +100,10 @@ def _choose_words(probe: Probe, postings: int) -> Ints:
     counts = probe.counts[order]
     before = np.cumsum(counts) - counts
     spent = before + counts - before[stretch.searchsorted(stretch)]  # in the word's own stretch
+    # In a piece with thousands of copies no word is rare, yet each stretch needs a few.
+    rarest = counts[np.diff(stretch, prepend=-1) > 0]
+    needed = 2 * len(rarest) * int(np.sort(rarest)[len(rarest) // 2]) if len(rarest) else 0
+    postings = min(max(postings, needed), _MOST_POSTINGS)
     turns = spent.argsort(kind="stable")
     return np.sort(order[turns[np.cumsum(counts[turns]) <= postings]])
 
@@ -92,24 +116,27 @@ def _gather(
     record_starts: Ints,
     record_at: NDArray[np.int32],
     allowed: Mask,
+    base: int,
     starts: Ints,
     stops: Ints,
     payloads: Bytes,
     groups: Ints,
     hits: Ints,
+    count: int,
 ) -> int:
-    """Write each hit as its word, tick and payload, and its group as record, transposition and hit."""
-    count = 0
+    """Write the allowed hits and their groups after the first `count`, and return the new count."""
     for word in range(len(starts)):
-        previous, repeats, down = -1, 0, 12 - payloads[word] % 12
+        previous, repeats, down = np.int64(-1), 0, 12 - payloads[word] % 12
         for row in range(starts[word], stops[word]):
             position = np.int64(high[row]) << 8 | low[row]
             record = np.int64(record_at[position >> CELL_BITS])
             repeats = repeats + 1 if record == previous else 0
             previous = record
-            groups[count] = record << 36 | (payload[row] + down) % 12 << 32 | count
+            groups[count] = (
+                (base + record) << _RECORD_SHIFT | (payload[row] + down) % 12 << _KEY_SHIFT | count
+            )
             hits[count] = word << 32 | (position - record_starts[record]) << 8 | payload[row]
-            count += allowed[record] & (repeats < _MOST_REPEATS)
+            count += allowed[base + record] & (repeats < _MOST_REPEATS)
     return count
 
 
@@ -119,9 +146,9 @@ def _chain(groups: Ints, hits: Ints, ticks: Ints, payloads: Bytes, weights: Floa
     recent = np.empty((32, 3), np.int64)  # a ring of both ticks and the difference of length classes
     first = 0
     for place in range(len(groups)):
-        if groups[place] >> 32 != groups[first] >> 32:
+        if groups[place] >> _KEY_SHIFT != groups[first] >> _KEY_SHIFT:
             first = place
-        hit = hits[groups[place] & 0xFFFFFFFF]
+        hit = hits[groups[place] & _HIT_MASK]
         word, tick, length = hit >> 32, hit >> 8 & 0xFFFFFF, (hit & 255) // 12
         own_length = payloads[word] // 12
         stretch, total = _LENGTH_TICKS[length] / _LENGTH_TICKS[own_length], weights[word]

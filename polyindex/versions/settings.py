@@ -18,10 +18,13 @@ class Settings(NamedTuple):
 
     stock_weight: float
     seed_nats: float
-    passage_nats: float
+    hit_nats: float
+    convincing_nats: float
     version_score: float
+    version_share: float
     copy_share: float
     copy_seconds: float
+    against_top: int
     similar: Effort
     duplicates: Effort
 
@@ -30,4 +33,6 @@ class Settings(NamedTuple):
 def load_settings() -> Settings:
     """The shipped settings."""
     values = read_toml(CONFIG / "versions.toml")
-    return Settings(**values | {name: Effort(**values[name]) for name in ("similar", "duplicates")})
+    for command in ("similar", "duplicates"):
+        values[command] = Effort(**values[command])
+    return Settings(**values)

@@ -1,6 +1,8 @@
 """The pieces that share music with one piece."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -9,7 +11,7 @@ from corpus_tools.notes import Notes
 from corpus_tools.reading import to_notes
 from polyindex.errors import NotFoundError, QueryError
 from polyindex.store.rows import as_stored, id_to_key
-from polyindex.store.snapshot import Mask, Snapshot
+from polyindex.store.snapshot import Mask, RecordSet, Snapshot
 from polyindex.versions.comparing import compare
 from polyindex.versions.probe import make_probe
 from polyindex.versions.results import Version
@@ -21,22 +23,28 @@ def find_similar(snapshot: Snapshot, allowed: Mask, source: Any, top: int) -> li
     """The best `top` of the allowed pieces. `source` is a piece's id, or else anything that holds notes."""
     if top < 1:
         raise QueryError("top must be at least 1")
-    pieces, effort = snapshot.pieces, load_settings().similar
-    pieces.profile.require_words("voice")
+    snapshot.pieces.profile.require_words("voice")
     notes, itself = _read(snapshot, source)
-    probe = make_probe(pieces, notes)
-    candidates = find_candidates(pieces, allowed, probe, effort.postings)
-    others = (
-        candidate
-        for candidate in candidates
-        if candidate.number != itself
-        and (itself is not None or not _is_file(snapshot, candidate.number, source))
-    )
+    is_itself = partial(_is_file, snapshot, source) if itself is None else itself.__eq__
+    return rank_versions(snapshot.pieces, allowed, notes, top, is_itself)
+
+
+def rank_versions(
+    pieces: RecordSet,
+    allowed: Mask,
+    notes: Notes,
+    top: int,
+    left_out: Callable[[int], bool] = lambda _: False,
+) -> list[Version]:
+    """The best `top` hits for notes at the store's precision."""
+    probe, effort = make_probe(pieces, notes), load_settings().similar
+    candidates = find_candidates(pieces, allowed, probe, effort.postings, top + 1)
+    others = (candidate for candidate in candidates if not left_out(candidate.number))
     found = [compare(pieces, probe, candidate) for candidate in islice(others, max(effort.pieces, 2 * top))]
     return sorted(filter(None, found), key=lambda version: (-version.score, id_to_key(version.id)))[:top]
 
 
-def _is_file(snapshot: Snapshot, number: int, source: Any) -> bool:
+def _is_file(snapshot: Snapshot, source: Any, number: int) -> bool:
     """Whether a piece was read from the path `source`."""
     if not isinstance(source, str | os.PathLike):
         return False
