@@ -15,6 +15,16 @@ def kernel(function: Function) -> Function:
     return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def inner_kernel(function: Function) -> Function:
+    """A kernel that only other kernels call, and that makes no arrays.
+
+    It needs no entry from Python, which halves the time to compile it, and no counting of references
+    to its arguments, which in a hot loop costs more than the work.
+    """
+    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, njit(error_model="numpy", **options)(function))
+
+
 class _CompileNotice(event.Listener):
     """Explains the wait, once, when a kernel is not in the cache."""
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_tools.notes import Floats
+from polyindex._jit import kernel
 from polyindex.words.leading import Ints
 
 
@@ -38,15 +39,23 @@ class Anchors(NamedTuple):
         return Anchors._make(column[selection] for column in self)
 
 
+NO_ANCHORS = Anchors._make([*np.empty((5, 0), np.int64), *np.empty((2, 0))])
+
+
 def join_anchors(parts: Sequence[Anchors]) -> Anchors:
     """One after another."""
     return parts[0] if len(parts) == 1 else Anchors._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def ranks_in_groups(groups: Ints) -> Ints:
-    """For each entry, how many earlier ones are of the same group."""
-    order = groups.argsort(kind="stable")
-    ordered = groups[order]
-    ranks = np.empty(len(groups), np.int64)
-    ranks[order] = np.arange(len(groups)) - ordered.searchsorted(ordered)
-    return ranks
+@kernel
+def ranks_in_groups(groups: Ints, group_count: int) -> tuple[Ints, Ints]:
+    """For each entry: how many earlier ones are of the same group, and which is that group's first."""
+    sizes, heads = np.zeros(group_count, np.int64), np.empty(group_count, np.int64)
+    ranks, firsts = np.empty(len(groups), np.int64), np.empty(len(groups), np.int64)
+    for entry in range(len(groups)):
+        group = groups[entry]
+        if sizes[group] == 0:
+            heads[group] = entry
+        ranks[entry], firsts[entry] = sizes[group], heads[group]
+        sizes[group] += 1
+    return ranks, firsts

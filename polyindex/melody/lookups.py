@@ -71,7 +71,7 @@ def choose_lookups(
     order = order[np.argsort(notes[variant[order], 0], kind="stable")]
     rows = [(starts[order], stops[order]) for starts, stops in rows]
     for field, (starts, stops) in zip(fields, rows, strict=True):
-        field.table.verify(starts.tolist(), stops.tolist())
+        field.table.verify(starts, stops)
     chosen = variant[order]
     return Lookups(notes[chosen, 0], notes[chosen, -1], pitches[chosen, 0], weight[order]), rows
 

@@ -31,10 +31,10 @@ def scan(tune: Tune, records: RecordSet, allowed: Mask) -> Anchors:
     found = []
     for segment, base in zip(records.segments, records.bases, strict=False):
         table, bounds = segment.table("notes").verified(), segment.bounds["notes"]
-        table.verify([0], [int(bounds[-1])])
+        table.verify_rows(0, int(bounds[-1]))
         ends, gaps = np.zeros((segment.count, _PLACES), np.int64), np.zeros((segment.count, _PLACES))
         distances = np.full((segment.count, _PLACES), int(length * _WORST_SHARE) + 1)
-        columns = (table[name] for name in ("onset", "pitch", "velocity", "part"))
+        columns = table["onset"], table["pitch"], table["velocity"], table["part"]
         wanted = np.flatnonzero(allowed[base : base + segment.count])
         _scan(*columns, bounds, wanted, masks, length, tune.rule == CONTOUR, distances, ends, gaps)
         record, slot = np.nonzero(gaps)
@@ -43,7 +43,7 @@ def scan(tune: Tune, records: RecordSet, allowed: Mask) -> Anchors:
         place = base + record, ticks, table["pitch"][note].astype(np.int64) % 12
         query = np.full(len(note), end_note), np.full(len(note), tune.readings[0, end_note])
         stretch = gaps[record, slot] / (tune.onsets[end_note] - tune.onsets[end_note - 1])
-        found.append(Anchors(*place, *query, stretch, -distances[record, slot].astype(float)))
+        found.append(Anchors(*place, *query, stretch, (length - distances[record, slot]).astype(float)))
     return join_anchors(found)
 
 

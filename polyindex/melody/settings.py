@@ -23,6 +23,9 @@ class Pass(NamedTuple):
     postings: int
     pieces: int
     alignments: int
+    finalists: int
+    clear_score: float
+    clear_lead: float
 
 
 class Costs(NamedTuple):
@@ -30,30 +33,29 @@ class Costs(NamedTuple):
 
     timing: float
     timing_limit: float
+    looseness: float
     drift: float
     skip: float
     near_pitch: float
     octave: float
+    unsure_octave: float
+    other_mode: float
     near: float
     same: float
     above: float
     wait: float
     inner: float
     layer: float
-    loudness: float
     silence: float
-    overlap: float
     part: float
 
 
 class Settings(NamedTuple):
     """All of the file."""
 
-    clear_score: float
     convincing_score: float
     place_share: float
     repeat_bonus: float
-    mode_change: float
     keys: int
     doubts: Doubts
     passes: tuple[Pass, ...]

@@ -44,10 +44,10 @@ def make_tune(melody: Melody, match: str, keys: int) -> Tune:
     onsets, pitches = melody.notes.onset, melody.notes.pitch.astype(np.int64)
     has_rhythm = melody.has_rhythm and match not in ("pitch", "contour")
     if has_rhythm:
-        gaps = np.sort(onsets[1:] - onsets[:-1])
-        onsets = (onsets - onsets[0]) * (_USUAL_GAP / gaps[len(gaps) // 2])
+        gaps = onsets[1:] - onsets[:-1]
+        onsets = (onsets - onsets[0]) * (_USUAL_GAP / np.sort(gaps)[len(gaps) // 2])
     else:
-        onsets = np.arange(len(pitches)) * _USUAL_GAP
+        onsets = np.linspace(0, (len(pitches) - 1) * _USUAL_GAP, len(pitches))
     readings = _in_both_modes(pitches, keys) if match == "diatonic" else pitches[None]
     rule = {"contour": CONTOUR, "rhythm": RHYTHM}.get(match, PITCH)
     return Tune(onsets, readings, rule, has_rhythm, melody.has_octaves)

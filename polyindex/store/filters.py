@@ -82,6 +82,8 @@ def _matches(searcher: Searcher, parsed: query.Query) -> set[int]:
     """Boolean operators run on sets, which is faster than Whoosh's matchers and exact for NOT."""
     if isinstance(parsed, query.Not):
         return set(range(searcher.doc_count_all())) - _matches(searcher, parsed.query)
+    if isinstance(parsed, query.Phrase) and len(parsed.words) == 1:  # a quoted id has no positions
+        return _matches(searcher, query.Term(parsed.fieldname, parsed.words[0]))
     if isinstance(parsed, query.AndNot):
         return _matches(searcher, parsed.a) - _matches(searcher, parsed.b)
     if isinstance(parsed, query.And | query.Or):

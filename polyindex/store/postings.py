@@ -61,7 +61,7 @@ class Postings:
         rows = self.codes.searchsorted(codes.astype(self.codes.dtype))
         # A search ends between two neighbours. If those are sound, so is its answer.
         rows = np.minimum(rows, len(self.codes) - 1)
-        self.words.verify(np.maximum(rows - 1, 0).tolist(), (rows + 1).tolist())
+        self.words.verify(np.maximum(rows - 1, 0), (rows + 1))
         ends = self.words["end"]
         starts = np.where(rows > 0, ends[rows - 1], 0).astype(np.int64)
         return starts, np.where(self.codes[rows] == codes, ends[rows], starts)
@@ -69,7 +69,7 @@ class Postings:
     def locate(self, codes: Ints) -> tuple[Ints, Ints]:
         """As `find`, with the postings verified."""
         starts, stops = self.find(codes)
-        self.table.verify(starts.tolist(), stops.tolist())
+        self.table.verify(starts, stops)
         return starts, stops
 
     def positions(self, start: int, stop: int) -> Ints:

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from xxhash import xxh3_64
 
+from polyindex._jit import kernel
 from polyindex.errors import DamagedIndexError
 
 Columns = Mapping[str, NDArray[Any]]
@@ -94,28 +95,46 @@ class Table:
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self.columns[column]
 
-    def verify(self, starts: Iterable[int], stops: Iterable[int]) -> None:
-        """Raise DamagedIndexError unless these ranges of rows exist and are as written."""
-        find = self._unchecked.find
-        for start, stop in zip(starts, stops, strict=True):
-            if not 0 <= start <= stop <= self.rows:
-                raise damaged(self.path, f"points outside its table '{self.name}'")
-            end = -(-stop >> BLOCK_BITS)
-            block = find(1, start >> BLOCK_BITS, end) if start < stop else -1
-            while block >= 0:
-                if _block_checksum(self.columns.values(), block) != int(self._checksums[block]):
-                    raise damaged(
-                        self.path, f"fails its checksum in block {block} of the table '{self.name}'"
-                    )
-                self._unchecked[block] = 0
-                block = find(1, block, end)
+    def verify_rows(self, start: int, stop: int) -> None:
+        """Raise DamagedIndexError unless these rows exist and are as written."""
+        if not 0 <= start <= stop <= self.rows:
+            raise damaged(self.path, f"points outside its table '{self.name}'")
+        end = _block_count(stop)
+        block = self._unchecked.find(1, start >> BLOCK_BITS, end) if start < stop else -1
+        while block >= 0:
+            if _block_checksum(self.columns.values(), block) != int(self._checksums[block]):
+                raise damaged(self.path, f"fails its checksum in block {block} of the table '{self.name}'")
+            self._unchecked[block] = 0
+            block = self._unchecked.find(1, block, end)
+
+    def verify(self, starts: ArrayLike, stops: ArrayLike) -> None:
+        """`verify_rows` for many ranges, at next to no cost for those that were verified before."""
+        starts, stops = np.asarray(starts, np.int64), np.asarray(stops, np.int64)
+        for doubtful in _doubtful_ranges(self.unchecked, self.rows, starts, stops).tolist():
+            self.verify_rows(starts.item(doubtful), stops.item(doubtful))
 
     def verified(self) -> "Table":
         """The table, once all of it is checked."""
-        self.verify([0], [self.rows])
+        self.verify_rows(0, self.rows)
         return self
 
     def slice(self, start: int, stop: int) -> dict[str, NDArray[Any]]:
         """Checked rows."""
-        self.verify([start], [stop])
+        self.verify_rows(start, stop)
         return {name: column[start:stop] for name, column in self.columns.items()}
+
+
+@kernel
+def _doubtful_ranges(
+    unchecked: NDArray[np.uint8], rows: int, starts: NDArray[np.int64], stops: NDArray[np.int64]
+) -> NDArray[np.int64]:
+    doubtful, count = np.empty(len(starts), np.int64), 0
+    for entry in range(len(starts)):
+        start, stop = starts[entry], stops[entry]
+        sound = 0 <= start <= stop <= rows
+        if sound and start < stop:
+            for block in range(start >> BLOCK_BITS, (stop - 1 >> BLOCK_BITS) + 1):
+                sound &= not unchecked[block]
+        doubtful[count] = entry
+        count += not sound
+    return doubtful[:count]

@@ -26,11 +26,18 @@ _ALLOWED = frozenset(
         ("polyindex.store.segment", "MusicSegment"),
     }
 )
+# Pickle's protocol 2 builds bytes with general functions. These do only that part.
+_STAND_INS = {
+    ("_codecs", "encode"): lambda text, _: text.encode("latin-1"),
+    ("__builtin__", "bytes"): lambda: b"",
+}
 _active = ContextVar("restricted unpickling", default=False)
 
 
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
+        if (module, name) in _STAND_INS:
+            return _STAND_INS[module, name]
         if (module, name) not in _ALLOWED:
             raise pickle.UnpicklingError(f"it asks to load {module}.{name}, which no index needs")
         return super().find_class(module, name)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_tools.notes import Floats
-from polyindex._jit import kernel
+from polyindex._jit import inner_kernel, kernel
 from polyindex.profile import LinkCosts, VoiceSettings
 
 Ints = NDArray[np.int64]
@@ -60,7 +60,7 @@ def trace_top_line(onset: Floats, layers: Bytes, chord_seconds: float) -> Ints:
     return line[:count]
 
 
-@kernel
+@inner_kernel
 def _count_bits(mask: int) -> int:
     count = 0
     while mask:
@@ -69,19 +69,19 @@ def _count_bits(mask: int) -> int:
     return count
 
 
-@kernel
+@inner_kernel
 def _bits(low: int, high: int) -> int:
     """The mask of the pitches from `low` to `high` semitones above a note."""
     return ((1 << (high - low + 1)) - 1) << (low + _OWN_BIT)
 
 
-@kernel
+@inner_kernel
 def pitch_bit(step: int) -> int:
     """The mask of the pitch `step` semitones above a note. Far pitches share the outermost bits."""
     return 1 << max(min(step, _OWN_BIT), -_OWN_BIT) + _OWN_BIT
 
 
-@kernel
+@inner_kernel
 def count_passed(passed: int, step: int) -> tuple[int, int, bool]:
     """Of the pitches that a move by `step` passes over: those between or beside, its own, and any above."""
     step = max(min(step, MAX_LEAP), -MAX_LEAP)
@@ -90,7 +90,7 @@ def count_passed(passed: int, step: int) -> tuple[int, int, bool]:
     return _count_bits(passed & _bits(low - 2, high + 2)), same, passed >> (high + 1 + _OWN_BIT) != 0
 
 
-@kernel
+@inner_kernel
 def soft_log(value: float) -> float:
     """Close to log(1 + value) for the few seconds that matter, and several times as fast."""
     return 2.0 * (math.sqrt(math.sqrt(1.0 + 2.0 * value)) - 1.0)

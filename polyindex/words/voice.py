@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_tools.notes import Floats, Notes
-from polyindex._jit import kernel
+from polyindex._jit import inner_kernel, kernel
 from polyindex.profile import LinkCosts, VoiceSettings
 from polyindex.words import Words
 from polyindex.words.leading import (
@@ -133,8 +133,8 @@ def _list_paths(
     return count
 
 
-@kernel
-def rhythm_class(ratio: float, voice: VoiceSettings) -> int:
+@inner_kernel
+def _rhythm_class(ratio: float, voice: VoiceSettings) -> int:
     """0 to 4: the later gap is much shorter than the earlier, shorter, alike, longer or much longer."""
     shorter = (ratio * voice.narrow_ratio < 1) + (ratio * voice.wide_ratio < 1)
     return 2 - shorter + (ratio > voice.narrow_ratio) + (ratio > voice.wide_ratio)
@@ -162,7 +162,7 @@ def _spell_paths(
         for step in range(WORD_NOTES - 2):
             middle = onset[paths[path, step + 1]]
             ratio = (onset[paths[path, step + 2]] - middle) / (middle - onset[paths[path, step]])
-            code = code * RHYTHMS + rhythm_class(ratio, voice)
+            code = code * RHYTHMS + _rhythm_class(ratio, voice)
         start = onset[paths[path, 0]]
         seconds, length = onset[paths[path, WORD_NOTES - 1]] - start, 0
         for edge in range(LENGTHS - 1):

@@ -1,0 +1,155 @@
+"""The places that one search has aligned, and the ranking of pieces that follows from them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpus_tools.melody import Melody, pitch_to_name
+from corpus_tools.notes import Floats, Notes
+from polyindex._jit import kernel
+from polyindex.melody.aligning import QUICK, THOROUGH, Aligner, Alignments
+from polyindex.melody.anchors import NO_ANCHORS, Anchors, join_anchors, ranks_in_groups
+from polyindex.melody.settings import Pass, Settings
+from polyindex.melody.tune import PITCH, Tune
+from polyindex.query.base import Explanation, Ints, Match, Ranking
+from polyindex.store.snapshot import Mask, RecordSet
+
+_TRIES_A_PIECE, _FINALS_A_PIECE, _MAX_PLACES = 4, 2, 48
+_PROMISE_SHARE = 0.5  # of a piece's best chain, for another chain to be aligned as a further place
+_CHANCE_RANK = 32  # a piece this far down is taken to match by chance: few works have more versions
+_LEAST_CHANCE = 0.4
+_SAME_PLACE = 0.7  # the overlap from which two matches are one place
+
+
+class Places:
+    """Each row is an anchor with its best alignment so far."""
+
+    def __init__(self, melody: Melody, tune: Tune, records: RecordSet, settings: Settings) -> None:
+        self._melody, self._tune, self._records, self._settings = melody, tune, records, settings
+        self._length = len(tune.onsets)
+        costs = settings.costs if tune.has_rhythm else settings.costs_without_rhythm
+        self._quick, self._thorough = Aligner(tune, costs, QUICK), Aligner(tune, costs, THOROUGH)
+        self._anchors = self._untried = NO_ANCHORS
+        self._found = self._quick.align(records, NO_ANCHORS)
+        self._refined = np.zeros(0, bool)
+
+    def _add(self, anchors: Anchors) -> None:
+        found = self._quick.align(self._records, anchors)
+        self._anchors = join_anchors([self._anchors, anchors])
+        self._found = Alignments._make(map(np.concatenate, zip(self._found, found, strict=True)))
+        # With every note matched, a thorough alignment has next to nothing to gain.
+        self._refined = np.concatenate([self._refined, found.notes.min(axis=1) >= 0])
+
+    def try_anchors(self, anchors: Anchors, count: int) -> None:
+        """Align the most promising anchors quickly, a few in each piece, and keep the rest for `ranking`."""
+        anchors = anchors.take(np.lexsort((anchors.tick, self._records.keys[anchors.number], -anchors.promise)))
+        ranks, best = ranks_in_groups(anchors.number, len(self._records.live))
+        chosen = ranks < _TRIES_A_PIECE
+        chosen &= np.cumsum(chosen) <= count
+        self._add(anchors.take(chosen))
+        hopeful = (ranks < _MAX_PLACES) & (anchors.promise >= _PROMISE_SHARE * anchors.promise[best])
+        self._untried = anchors.take(hopeful & ~chosen)
+
+    def _best_first(self) -> tuple[Ints, Ints]:
+        """The rows that match at all, best first, and the rank of each within its piece."""
+        numbers = self._anchors.number
+        order = np.lexsort((self._anchors.tick, self._records.keys[numbers], -self._found.points))
+        order = order[self._found.points[order] > 0]
+        return order, ranks_in_groups(numbers[order], len(self._records.live))[0]
+
+    def _leaders(self, order: Ints, ranks: Ints, pieces: int) -> Mask:
+        leading = np.zeros(len(self._records.live), bool)
+        leading[self._anchors.number[order[ranks == 0][:pieces]]] = True
+        return leading
+
+    def refine(self, pieces: int) -> None:
+        """Align thoroughly the best places of the best pieces."""
+        order, ranks = self._best_first()
+        leading = self._leaders(order, ranks, pieces)[self._anchors.number[order]]
+        chosen = order[leading & (ranks < _FINALS_A_PIECE) & ~self._refined[order]]
+        better = self._thorough.align(self._records, self._anchors.take(chosen))
+        gained = better.points > self._found.points[chosen]
+        for column, values in zip(self._found, better, strict=True):
+            column[chosen[gained]] = values[gained]
+        self._refined[chosen] = True
+
+    def is_clear(self, depth: Pass) -> bool:
+        """Whether a deeper pass is unlikely to find anything better."""
+        best, chance = self.standing()
+        return best >= depth.clear_score * self._length or best - chance >= depth.clear_lead
+
+    def standing(self) -> tuple[float, float]:
+        """The points of the best piece, and those that chance gives."""
+        order, ranks = self._best_first()
+        points = self._found.points[order[ranks == 0]].tolist() or [0.0]
+        chance = points[_CHANCE_RANK] if len(points) > _CHANCE_RANK else 0.0
+        return points[0], max(chance, _LEAST_CHANCE * self._length)
+
+    def ranking(self, top: int) -> Ranking:
+        """The best pieces, each with all its places."""
+        leading = self._leaders(*self._best_first(), max(top, self._settings.passes[0].finalists))
+        self._add(self._untried.take(leading[self._untried.number]))
+        order = self._best_first()[0]
+        order = order[leading[self._anchors.number[order]]]
+        order = order[self._anchors.number[order].argsort(kind="stable")]
+        found, share = self._found, self._settings.place_share
+        rows = order[_are_distinct(self._anchors.number[order], found.points[order], found.notes[order], share)]
+        numbers, firsts, repeats = np.unique(self._anchors.number[rows], return_index=True, return_counts=True)
+        shares = found.points[rows[firsts]] / self._length
+        bonus = self._settings.repeat_bonus * (1 - 1 / repeats) * shares * (1 - shares)
+        scores: Floats = np.round(shares + bonus, 6)
+        best = np.lexsort((self._records.keys[numbers], -scores))[:top]
+
+        def rows_of(rank: int) -> list[int]:
+            return list(rows[firsts[best[rank]] :][: repeats[best[rank]]].tolist())
+
+        return Ranking(
+            numbers[best],
+            scores[best],
+            lambda rank, notes: [self._match(row, notes) for row in rows_of(rank)],
+            lambda rank: self._explain(rows_of(rank), scores.item(best[rank]), bonus.item(best[rank])),
+            self._settings.convincing_score,
+        )
+
+    def _match(self, row: int, notes: Notes) -> Match:
+        path = self._found.notes[row].tolist()
+        matched = [step for step, note in enumerate(path) if note >= 0]
+        indices, tempo_ratio = [path[step] for step in matched], None
+        if self._tune.has_rhythm and len(matched) > 1:
+            asked, played = self._melody.notes.onset.item, notes.onset.item
+            seconds = played(indices[-1]) - played(indices[0])
+            tempo_ratio = round((asked(matched[-1]) - asked(matched[0])) / seconds, 3)
+        shift = self._found.transposition.item(row) if self._tune.rule == PITCH else None
+        return Match(indices, round(self._found.points.item(row) / self._length, 6), matched, shift, tempo_ratio)
+
+    def _explain(self, rows: list[int], score: float, bonus: float) -> Explanation:
+        path, gains = self._found.notes[rows[0]].tolist(), self._found.note_points[rows[0]].tolist()
+        notes, parts = self._records.notes(int(self._anchors.number[rows[0]])), []
+        for step, (note, pitch) in enumerate(zip(path, self._melody.notes.pitch.tolist(), strict=True)):
+            found = "missed" if note < 0 else f"{pitch_to_name(notes.pitch.item(note))} at {notes.onset[note]:.2f} s"
+            parts.append(Explanation(f"note {step + 1}, {pitch_to_name(pitch)}: {found}", gains[step]))
+        if (other_mode := self._found.points.item(rows[0]) - sum(gains)) < -1e-3:
+            parts.append(Explanation("the tune is in the other mode", other_mode))
+        if bonus:
+            parts.append(Explanation(f"the tune occurs at {len(rows)} places", bonus * self._length))
+        return Explanation(f"the points below, out of {self._length}", score, parts)
+
+
+@kernel
+def _are_distinct(numbers: Ints, points: Floats, paths: NDArray[np.int32], share: float) -> Mask:
+    """Of rows by piece and best first, those that are good and do not overlap or double a better one."""
+    distinct = np.empty(len(numbers), np.bool_)
+    starts, stops = np.empty(len(numbers), np.int64), np.empty(len(numbers), np.int64)
+    best = 0
+    for row in range(len(numbers)):
+        best = best if numbers[row] == numbers[best] else row
+        starts[row] = stops[row] = -1
+        for step in range(paths.shape[1]):
+            starts[row] = paths[row, step] if starts[row] < 0 else starts[row]
+            stops[row] = max(stops[row], paths[row, step] + 1)
+        distinct[row] = points[row] >= share * points[best]
+        for better in range(best, row if distinct[row] else best):
+            overlap = min(stops[row], stops[better]) - max(starts[row], starts[better])
+            shorter = min(stops[row] - starts[row], stops[better] - starts[better])
+            if distinct[better] and overlap > _SAME_PLACE * shorter:
+                distinct[row] = False
+    return distinct
