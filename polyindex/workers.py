@@ -86,11 +86,7 @@ class Workers:
             raise
 
     def _start_pool(self) -> Executor:
-        import loky  # unlike multiprocessing, it never runs the user's script again in a worker
-
-        pool = loky.ProcessPoolExecutor(
-            self.jobs, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
-        )
+        pool = start_pool(self.jobs)
         self._exits.callback(pool.shutdown, kill_workers=True)
         pool.submit(int)  # the processes start while this one warms up
         executor: Executor = pool
@@ -108,6 +104,13 @@ class Workers:
         self.jobs = sum(client.nthreads().values())
         executor: Executor = client.get_executor(pure=False)
         return executor
+
+
+def start_pool(jobs: int) -> Any:
+    """An executor with `jobs` local processes, which end when this one does."""
+    import loky  # unlike multiprocessing, it never runs the user's script again in a worker
+
+    return loky.ProcessPoolExecutor(jobs, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
 
 
 def _follow(parent: int) -> None:

@@ -1,0 +1,65 @@
+"""The content of a piano roll.
+
+Conventions
+-----------
+A *roll* is JSON data: the span `start` to `end` in seconds, one list for each of `index` (the note's place in
+the piece), `onset`, `duration`, `pitch`, `velocity` and `track`, and `bars`, a list of ``[second, number]``.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from corpus_tools.melody import Melody
+from corpus_tools.notes import Notes, Timeline
+from corpus_tools.timing import beats_to_seconds
+from polyindex.hits import Hit, Note
+
+_MAX_BARS = 20_000  # a damaged metre can make bars of almost no length
+
+
+def notes_to_roll(notes: Notes, start: float = 0.0, end: float | None = None) -> dict[str, Any]:
+    """The notes that sound between two times, by default all."""
+    ends = notes.end
+    end = float(ends.max(initial=start)) if end is None else end
+    inside = np.flatnonzero((ends >= start) & (notes.onset <= end))
+    return {
+        "start": round(start, 3),
+        "end": round(end, 3),
+        "index": inside.tolist(),
+        **{name: getattr(notes, name)[inside].round(3).tolist() for name in ("onset", "duration")},
+        **{name: getattr(notes, name)[inside].tolist() for name in ("pitch", "velocity", "track")},
+        "bars": _barlines(notes.timeline, start, end),
+    }
+
+
+def _barlines(timeline: Timeline, start: float, end: float) -> list[tuple[float, int]]:
+    first, last = timeline.seconds_to_beats([start, end]).tolist()
+    metres = timeline.metres.tolist()
+    beats: list[float] = []
+    numbers: list[int] = []
+    for (beat, bar, upper, lower), until in zip(metres, [*(row[0] for row in metres[1:]), last], strict=True):
+        length = 4 * upper / lower
+        counts = range(max(int((first - beat) / length), 0), int((min(until, last) - beat) / length + 0.99))
+        for count in counts[: _MAX_BARS - len(beats)]:
+            beats.append(beat + count * length)
+            numbers.append(int(bar) + count)
+    seconds = beats_to_seconds(timeline.tempos, np.array(beats))
+    return list(zip(seconds.round(3).tolist(), numbers, strict=True))
+
+
+def missed_notes(hit: Hit, melody: Melody | None) -> list[Note]:
+    """Where the query's unmatched notes would lie in the piece, in its key and tempo."""
+    if melody is None or not hit.missed or not hit.matched:
+        return []
+    query, matched, missed = melody.notes, hit.matched, hit.missed
+    asked, found = query.onset[matched], np.array([note.onset for note in hit.notes])
+    pace = (found[-1] - found[0]) / (asked[-1] - asked[0]) if len(asked) > 1 else 1.0
+    wanted = query.onset[missed]
+    onsets = np.interp(wanted, asked, found) + pace * (wanted - wanted.clip(asked[0], asked[-1]))
+    shift = (
+        hit.notes[0].pitch - int(query.pitch[matched[0]]) if hit.transposition is None else hit.transposition
+    )
+    pitches = (query.pitch[missed].astype(int) + shift).clip(0, 127)
+    columns = onsets.round(3), pitches, (pace * query.duration[missed]).round(3)
+    return list(map(Note._make, zip(*(column.tolist() for column in columns), strict=True)))

@@ -1,0 +1,132 @@
+"""What each request asks of the index. These run in workers, and return JSON data or a file's bytes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpus_tools.export import notes_to_midi, notes_to_wav
+from corpus_tools.melody import Melody, read_melody
+from corpus_tools.notes import Notes
+from polyindex.display.rolls import missed_notes, notes_to_roll
+from polyindex.errors import InputError, QueryError
+from polyindex.hits import Hit, Hits
+from polyindex.index import Index
+from polyindex.query.base import MusicQuery
+from polyindex.web import requests
+from polyindex.web.melodies import Upload, melody_to_dict, text_to_source, tidy
+from polyindex.web.settings import SETTINGS
+
+Json = dict[str, Any]
+
+
+def _find(index: Index, asked: requests.TextSearch) -> Hits:
+    options = asked.keywords()
+    return index.search(text_to_source(index, asked.q, options["match"], options["words"]), **options)
+
+
+def search(index: Index, asked: requests.TextSearch) -> list[Json]:
+    """The hits for a query's text."""
+    return _find(index, asked).to_list()
+
+
+def search_file(index: Index, asked: requests.FileSearch, upload: Upload) -> list[Json]:
+    """The hits for a file's melody."""
+    return index.search(upload.notes(), track=asked.track, **asked.keywords()).to_list()
+
+
+def results(index: Index, asked: requests.TextSearch) -> Json:
+    """The hits, with all that is needed to draw and play them."""
+    hits = _find(index, asked)
+    return {"remarks": hits.remarks, "hits": [_drawable(index, hit, hits.melody) for hit in hits]}
+
+
+def _drawable(index: Index, hit: Hit, melody: Melody | None) -> Json:
+    start = max(hit.start - SETTINGS.context_seconds, 0)
+    end = min(hit.end + SETTINGS.context_seconds, start + SETTINGS.passage_seconds)
+    roll = notes_to_roll(index.notes(hit.piece), start, end)
+    return {**hit.to_dict(), "roll": roll, "missed_notes": missed_notes(hit, melody)}
+
+
+def text_melody(index: Index, asked: requests.TextMelody) -> Json:
+    """The melody that a query's text stands for."""
+    source = text_to_source(index, asked.q, asked.match.lower())
+    if isinstance(source, MusicQuery):
+        raise QueryError("a structured query is not a melody")
+    return melody_to_dict(source if isinstance(source, Melody) else tidy(read_melody(source)))
+
+
+def file_melody(_: Index, asked: requests.FileMelody, upload: Upload) -> Json:
+    """A file's melody, and the tracks to choose from."""
+    notes = upload.notes()
+    tracks = [{"number": n, "name": notes.track_name(n)} for n in np.unique(notes.track).tolist()]
+    return {**melody_to_dict(tidy(read_melody(notes, track=asked.track))), "tracks": tracks}
+
+
+def selection_melody(index: Index, asked: requests.Selection) -> Json:
+    """The top line of some of a piece's notes."""
+    notes = index.notes(asked.id)
+    return melody_to_dict(tidy(read_melody(notes.take(_checked(asked.indices, notes)))))
+
+
+def _checked(indices: Sequence[int], notes: Notes) -> NDArray[np.int64]:
+    if not all(0 <= place < len(notes) for place in indices):
+        raise InputError(f"the piece's notes are numbered from 0 to {len(notes) - 1}")
+    return np.unique(np.array(indices, np.int64))
+
+
+def piece(index: Index, asked: requests.OnePiece) -> Json:
+    """A piece's entry, notes and patterns."""
+    return {
+        **index.piece(asked.id).to_dict(),
+        "roll": notes_to_roll(index.notes(asked.id)),
+        "patterns": [pattern.to_dict() for pattern in index.patterns(asked.id)],
+    }
+
+
+def pieces(index: Index, page: requests.Page) -> Json:
+    """A page of pieces."""
+    return _paged(index.pieces(where=page.where), page)
+
+
+def patterns(index: Index, page: requests.Page) -> Json:
+    """A page of patterns."""
+    return _paged(index.patterns(where=page.where), page)
+
+
+def _paged(entries: Sequence[Any], page: requests.Page) -> Json:
+    shown = entries[page.offset : page.offset + page.limit]
+    return {"total": len(entries), "items": [entry.to_dict() for entry in shown]}
+
+
+def similar(index: Index, asked: requests.SimilarToPiece) -> list[Json]:
+    """A piece's other versions."""
+    index.piece(asked.id)  # `Index.similar` would take an unknown id for a path
+    return [version.to_dict() for version in index.similar(asked.id, top=asked.top, where=asked.where)]
+
+
+def similar_to_file(index: Index, asked: requests.SimilarToFile, upload: Upload) -> list[Json]:
+    """A file's versions."""
+    return [version.to_dict() for version in index.similar(upload.notes(), top=asked.top, where=asked.where)]
+
+
+def excerpt(index: Index, asked: requests.Excerpt) -> bytes:
+    """A passage as a MIDI or WAV file."""
+    if asked.end is not None and asked.end <= (asked.start or 0):
+        raise InputError("an excerpt's end must come after its start")
+    notes = index.notes(asked.id)
+    marked = _checked(asked.highlight, notes)
+    write = notes_to_wav if asked.format == "wav" else notes_to_midi
+    if asked.alone:
+        return write(notes.take(marked), start=asked.start, end=asked.end)
+    return write(notes, highlight=marked, start=asked.start, end=asked.end)
+
+
+def info(index: Index) -> Json:
+    """The index's totals, without the server's paths."""
+    cache = index.snapshot.pieces.cache
+    if info not in cache:  # the totals read every record
+        totals = index.info()
+        cache[info] = {name: totals[name] for name in ("pieces", "notes", "patterns", "words", "fields")}
+    return dict(cache[info])

@@ -1,0 +1,118 @@
+"""The routes under ``/api``. A route's docstring is its entry in the OpenAPI document."""
+
+import re
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import APIRouter, Query, Request, Response
+
+from polyindex.web import answers, melodies, requests
+from polyindex.web.melodies import Upload
+from polyindex.web.running import Task
+
+router = APIRouter(prefix="/api")
+
+_FILE_BODY: dict[str, Any] = {
+    "requestBody": {
+        "required": True,
+        "description": "The bytes of a MIDI file, a score or a point set.",
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+    }
+}
+_FORMATS = {"midi": ("audio/midi", "mid"), "wav": ("audio/wav", "wav")}
+
+
+async def _json(request: Request, task: Task, *arguments: Any) -> Response:
+    return Response(await request.app.state.runner.run(task, *arguments), media_type="application/json")
+
+
+@router.get("/search")
+async def search(request: Request, asked: Annotated[requests.TextSearch, Query()]) -> Response:
+    """The hits, best first, exactly as `polyindex search --json` prints them."""
+    return await _json(request, answers.search, asked)
+
+
+@router.post("/search", openapi_extra=_FILE_BODY)
+async def search_by_file(request: Request, asked: Annotated[requests.FileSearch, Query()]) -> Response:
+    """The hits for the melody of the file in the body."""
+    return await _json(request, answers.search_file, asked, Upload(await request.body(), asked.name))
+
+
+@router.get("/results")
+async def search_with_rolls(request: Request, asked: Annotated[requests.TextSearch, Query()]) -> Response:
+    """`remarks` and `hits`. Each hit also has the `roll` of its passage, and `missed_notes` as rows of onset,
+    pitch and duration. A roll has `start`, `end`, `bars`, and lists of its notes' `index`, `onset`,
+    `duration`, `pitch`, `velocity` and `track`."""
+    return await _json(request, answers.results, asked)
+
+
+@router.get("/melody")
+async def melody_of_text(request: Request, asked: Annotated[requests.TextMelody, Query()]) -> Response:
+    """How a query is read: its `text`, its `notes` as rows of onset, pitch and duration, `has_rhythm`, and a
+    `remark`."""
+    return await _json(request, answers.text_melody, asked)
+
+
+@router.post("/melody", openapi_extra=_FILE_BODY)
+async def melody_of_file(request: Request, asked: Annotated[requests.FileMelody, Query()]) -> Response:
+    """The top line of the file in the body, as a melody with rounded lengths, and the file's `tracks`."""
+    return await _json(request, answers.file_melody, asked, Upload(await request.body(), asked.name))
+
+
+@router.post("/selection")
+async def melody_of_selection(request: Request, asked: requests.Selection) -> Response:
+    """The top line of some of a piece's notes, as a melody with rounded lengths."""
+    return await _json(request, answers.selection_melody, asked)
+
+
+@router.get("/examples")
+async def example_queries(request: Request) -> Response:
+    """A few melodies from the index, each with its piece's `id`, `title` and `composer`."""
+    return await _json(request, melodies.examples)
+
+
+@router.get("/piece")
+async def piece(request: Request, asked: Annotated[requests.OnePiece, Query()]) -> Response:
+    """A piece's entry, with the `roll` of all its notes and its `patterns`."""
+    return await _json(request, answers.piece, asked)
+
+
+@router.get("/similar")
+async def versions_of_piece(request: Request, asked: Annotated[requests.SimilarToPiece, Query()]) -> Response:
+    """A piece's other versions and the passages that they share, as `similar --json` prints them."""
+    return await _json(request, answers.similar, asked)
+
+
+@router.post("/similar", openapi_extra=_FILE_BODY)
+async def versions_of_file(request: Request, asked: Annotated[requests.SimilarToFile, Query()]) -> Response:
+    """The versions of the file in the body."""
+    return await _json(request, answers.similar_to_file, asked, Upload(await request.body(), asked.name))
+
+
+@router.get("/pieces")
+async def list_pieces(request: Request, page: Annotated[requests.Page, Query()]) -> Response:
+    """The `total` of pieces that pass the filter, and a page of them as `items`, in order of id."""
+    return await _json(request, answers.pieces, page)
+
+
+@router.get("/patterns")
+async def list_patterns(request: Request, page: Annotated[requests.Page, Query()]) -> Response:
+    """The `total` of patterns that pass the filter, and a page of them as `items`, piece by piece."""
+    return await _json(request, answers.patterns, page)
+
+
+@router.get("/excerpt", response_class=Response)
+async def excerpt(request: Request, asked: Annotated[requests.Excerpt, Query()]) -> Response:
+    """A piece or a passage as a MIDI file, with the highlighted notes on their own track, or its first two
+    minutes as a WAV file, with those notes louder."""
+    content = await request.app.state.runner.run(answers.excerpt, asked)
+    media_type, suffix = _FORMATS[asked.format]
+    stem = re.sub(r"\W+", "-", re.sub(r"\.\w+$", "", asked.id))[-60:].strip("-") or "excerpt"
+    disposition = f"attachment; filename*=UTF-8''{quote(stem)}.{suffix}"
+    return Response(content, media_type=media_type, headers={"Content-Disposition": disposition})
+
+
+@router.get("/info")
+async def totals(request: Request) -> Response:
+    """The numbers of `pieces`, `notes`, `patterns` and `words`, and the metadata `fields` for filters."""
+    return await _json(request, answers.info)

@@ -1,0 +1,96 @@
+"""Queries that come over HTTP, and melodies as the page shows them."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from corpus_tools.errors import ReadError
+from corpus_tools.melody import Melody, melody_to_text, read_melody
+from corpus_tools.melody_text import parse_melody_text
+from corpus_tools.notes import Notes
+from corpus_tools.reading import parse_notes
+from corpus_tools.timing import DEFAULT_PACE, gaps_to_next
+from polyindex.index import Index
+from polyindex.melody.parsons import read_parsons
+from polyindex.query.parser import parse_query
+from polyindex.web.settings import SETTINGS
+
+_PATTERN_ID = re.compile(r".+#p\d+", re.DOTALL)
+_EXAMPLE_TRIES = 4  # pieces looked at for each example
+_EXAMPLE_PITCHES = 5  # different ones, for a line to count as a tune
+
+
+class Upload(NamedTuple):
+    """A file's content. Its name only tells the format."""
+
+    data: bytes
+    name: str
+
+    def notes(self) -> Notes:
+        """The file's notes."""
+        try:
+            return parse_notes(self.data, self.name)
+        except ReadError as error:
+            raise ReadError(f"{self.name}: {error}") from None
+
+
+def text_to_source(index: Index, text: str, match: str = "both", words: str = "env") -> Any:
+    """What to search for. It is never a string, which `Index.search` could take for a path on the server."""
+    if _PATTERN_ID.fullmatch(text):
+        patterns = index.snapshot.patterns
+        return patterns.notes(patterns.find(text))
+    if text.lstrip().startswith("#"):
+        index.profile.require_words(words)
+        return parse_query(text, index.profile, words)
+    return (read_parsons(text) if match == "contour" else None) or Melody(*parse_melody_text(text))
+
+
+def melody_to_dict(melody: Melody) -> dict[str, Any]:
+    """A melody as text and as rows of onset, pitch and duration."""
+    notes = melody.notes
+    columns = notes.onset.round(4), notes.pitch, notes.duration.round(4)
+    return {
+        "text": melody_to_text(melody),
+        "notes": list(zip(*(column.tolist() for column in columns), strict=True)),
+        "has_rhythm": melody.has_rhythm,
+        "remark": melody.remark,
+    }
+
+
+def tidy(melody: Melody, most: int = SETTINGS.melody_notes) -> Melody:
+    """The start of a line of real music, as text that is easy to edit.
+
+    It has no rests, its usual note is a power of two long, and lengths have three decimals at most.
+    """
+    notes, remark = melody.notes, melody.remark
+    gaps = gaps_to_next(notes.onset, float(notes.duration[-1]) or DEFAULT_PACE)[:most] / DEFAULT_PACE
+    usual = np.sort(gaps)[len(gaps) // 2]
+    lengths = gaps * 2 ** np.round(np.log2(usual)) / usual
+    eighths = (8 * lengths).round() / 8
+    lengths = np.where(abs(eighths / lengths - 1) < 0.04, eighths, lengths.round(2).clip(0.01)) * DEFAULT_PACE
+    if len(notes) > most:
+        remark = "; ".join(filter(None, [f"using the first {most} notes", remark]))
+    return Melody(Notes.of(lengths.cumsum() - lengths, notes.pitch[:most], lengths), remark=remark)
+
+
+def examples(index: Index) -> list[dict[str, Any]]:
+    """Queries from pieces spread evenly through the index: the start of a theme, else of the piece."""
+    pieces, found = index.pieces(), {}
+    for stretch in np.array_split(np.arange(len(pieces)), SETTINGS.examples):
+        for piece in (pieces[place] for place in np.roll(stretch, len(stretch) // 2)[:_EXAMPLE_TRIES]):
+            notes = index.notes(piece.id)
+            themes = [p.indices for p in index.patterns(piece.id) if p.kind in ("theme", "subject")]
+            parts = [notes.take(np.array(indices)) for indices in themes[:1]] + [notes.take(slice(400))]
+            lines = (tidy(read_melody(part), SETTINGS.example_notes) for part in parts if len(part))
+            if line := next(filter(_is_tune, lines), None):
+                names = {"id": piece.id, "title": piece.title, "composer": piece.composer}
+                found[melody_to_text(line)] = {**names, "melody": melody_to_dict(line) | {"remark": ""}}
+                break
+    return list(found.values())
+
+
+def _is_tune(line: Melody) -> bool:
+    """Not a drone, nor the leaps between a bass and its chords."""
+    pitches = line.notes.pitch.astype(int)
+    return len(set(pitches)) >= _EXAMPLE_PITCHES and bool(abs(np.diff(pitches)).max() <= 12)
