@@ -142,13 +142,13 @@ def write_tantivy(folder: Path, documents: Iterator[str], *, tokens: bool) -> ta
 class GivenTokens(analysis.Tokenizer):
     """Passes ``(word, position)`` pairs to Whoosh as they are."""
 
-    def __call__(self, value: Iterator[tuple[str, int]], **options: Any) -> Iterator[analysis.Token]:
+    def __call__(self, value: list[tuple[str, int]], **options: Any) -> Iterator[analysis.Token]:
         token = analysis.Token(**options)
         for token.text, token.pos in value:
             yield token
 
 
-def write_whoosh(folder: Path, documents: Iterator[Iterator[tuple[str, int]]]) -> None:
+def write_whoosh(folder: Path, documents: Iterator[list[tuple[str, int]]]) -> None:
     """Index with Whoosh's own codec."""
     folder.mkdir()
     schema = fields.Schema(env=fields.TEXT(analyzer=GivenTokens()))
@@ -256,15 +256,13 @@ def compare_tantivy(index: Index, folder: Path, melodies: list[Any]) -> None:
         "with building the query from words", times["ours, built"], "tantivy", times["theirs, built"]
     )
     median, p95 = latencies({"hits": (partial(index.search, method="nested"), melodies)}, 1)["hits"]
-    print(
-        f"  Index.search, from a melody to {TOP} hits with their places: median {median:.2f} ms, p95 {p95:.2f} ms"
-    )
+    print(f"  Index.search, melody to {TOP} hits with places: median {median:.2f} ms, p95 {p95:.2f} ms")
 
 
 def compare_whoosh(index: Index, folder: Path, melodies: list[Any]) -> None:
     """Print the ratios to stock Whoosh."""
     documents = (
-        zip(as_text(letters, positions).split(), positions.tolist(), strict=True)
+        list(zip(as_text(letters, positions).split(), positions.tolist(), strict=True))
         for letters, positions in spell_words(index)
     )
     compare_writing(

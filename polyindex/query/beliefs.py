@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from corpus_tools.notes import Floats
-from polyindex._jit import kernel
+from polyindex._jit import inner_kernel, kernel
 from polyindex.query.base import Ints
 from polyindex.store.snapshot import Mask
 
@@ -31,7 +31,7 @@ def rarity(holders: float, total: float) -> float:
     return math.log((total + 0.5) / holders) / math.log(total + 1.0)
 
 
-_saturation, _rarity = kernel(saturation), kernel(rarity)
+_saturation, _rarity = inner_kernel(saturation), inner_kernel(rarity)
 
 
 @kernel
@@ -151,7 +151,7 @@ def score_records(
     return best, scores, table
 
 
-@kernel
+@inner_kernel
 def _take_best(numbers: Ints, merits: Floats, size: int, keys: Ints, best: Ints, scores: Floats) -> None:
     """Fill `best` and `scores` from the first `size` numbers and merits, by a heap sort that stops early."""
     unsifted, taken = size // 2, 0

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_tools.notes import Floats
-from polyindex._jit import kernel
+from polyindex._jit import inner_kernel, kernel
 from polyindex.query.base import Ints
 from polyindex.store.postings import CELL_BITS, Bytes
 from polyindex.store.tables import BLOCK_BITS
@@ -21,13 +21,13 @@ Highs = NDArray[np.uint16]
 Positions = NDArray[np.int32]
 
 
-@kernel
+@inner_kernel
 def _at(high: Highs, low: Bytes, row: int) -> int:
     place = np.uint64(row)  # an unsigned index needs no test for counting from the end
     return int(np.int64(high[place]) << 8 | np.int64(low[place]))
 
 
-@kernel
+@inner_kernel
 def _seek(high: Highs, low: Bytes, row: int, stop: int, target: int) -> int:
     """The first row from `row` whose position is at least `target`, or `stop`. It gallops."""
     step = 1
@@ -178,9 +178,20 @@ def extend_chains(
     `longest` holds the longest chain that starts at each position. Positions rise, so those that are read
     have not yet been changed by this operand.
     """
+    # The queue holds the positions in reach whose chains are longer than all later ones in reach.
+    queue = np.empty(len(longest), np.int32)
+    head = tail = scanned = 0
     for row in range(len(positions)):
-        best = 0
-        for later in range(positions[row] + 1, stops[row]):
-            best = max(best, longest[later])
-        lengths[row] = best + 1
-        longest[positions[row]] = max(longest[positions[row]], best + 1)
+        while head < tail and queue[head] <= positions[row]:
+            head += 1
+        if head == tail:
+            head = tail = 0
+        for later in range(max(scanned, positions[row] + 1), stops[row]):
+            if longest[later]:
+                while head < tail and longest[queue[tail - 1]] <= longest[later]:
+                    tail -= 1
+                queue[tail] = later
+                tail += 1
+        scanned = stops[row]
+        lengths[row] = 1 + (longest[queue[head]] if head < tail else 0)
+        longest[positions[row]] = max(longest[positions[row]], lengths[row])

@@ -7,6 +7,7 @@ and each belief operator, has a *slot*. Operands come before their operator, so 
 """
 
 from collections import Counter
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -56,10 +57,13 @@ class Plan:
         self.pairs = np.array(self._pairs, np.int64)
         self.program = np.array(self.kinds + self._links, np.float64)
 
-    def operands(self, slot: int) -> list[tuple[int, float]]:
-        """The slot and weight of each operand of the operator in a slot."""
-        links = zip(self._links[::3], self._links[1::3], self._links[2::3], strict=True)
-        return [(int(operand), weight) for operator, operand, weight in links if operator == slot]
+    @cached_property
+    def operands(self) -> list[list[tuple[int, float]]]:
+        """For each slot, the slot and weight of each of its operands."""
+        found: list[list[tuple[int, float]]] = [[] for _ in self.nodes]
+        for operator, operand, weight in zip(*(self._links[part::3] for part in range(3)), strict=True):
+            found[int(operator)].append((int(operand), weight))
+        return found
 
     def _add(self, node: "Structured") -> int:
         name = node.name

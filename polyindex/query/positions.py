@@ -158,7 +158,7 @@ class Finder:
         longest, lengths = np.zeros(self._end - self.begin, np.int16), []
         for operand in reversed(node.operands):
             positions = self.find(operand)
-            self.spend(len(positions) * (1 + node.width // _SCANS_A_POSITION))
+            self.spend(len(positions) + min(len(positions) * node.width, len(longest)) // _SCANS_A_POSITION)
             stops = np.minimum(positions + node.width + 1, self.postings.starts[self.records(positions) + 1])
             lengths.append(np.empty(len(positions), np.int16))
             joins.extend_chains(positions - self.begin, stops - self.begin, longest, lengths[-1])

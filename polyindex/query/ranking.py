@@ -115,7 +115,7 @@ class _Run:
             table[slot][beliefs.VALUE],
             *map(int, table[slot][beliefs.COUNT : beliefs.RARITY]),
         )
-        parts = [self._explain(operand, table, number, share) for operand, share in self._plan.operands(slot)]
+        parts = [self._explain(operand, table, number, share) for operand, share in self._plan.operands[slot]]
         if parts:
             scaled = ", scaled to a belief" if kind == beliefs.BM25 and slot < len(table) - 1 else ""
             label = f"#{node.name}: {_MEANINGS[node.name]}{scaled}"

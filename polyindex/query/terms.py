@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 def count_others(plan: Plan, statistics: Statistics, lexicons: Sequence[Lexicon]) -> Iterator[Floats]:
     """The triples of `Plan.others`."""
     passages = {
-        slot: _weigh_terms(plan.nodes[slot], statistics, lexicons)
-        for slot in plan.others
-        if plan.nodes[slot].name == "passage"
+        slot: _terms_of(plan.nodes[slot]) for slot in plan.others if plan.nodes[slot].name == "passage"
     }
+    holders = _count_holders({term for terms in passages.values() for term in terms}, statistics, lexicons)
+    passages = {slot: _weigh_terms(terms, holders, statistics.total) for slot, terms in passages.items()}
     for lexicon, base in zip(lexicons, statistics.bases, strict=False):
         finder = Finder(lexicon)
         for slot in plan.others:
@@ -40,13 +40,13 @@ def count_others(plan: Plan, statistics: Statistics, lexicons: Sequence[Lexicon]
             ).ravel()
 
 
-def flatten(node: "Structured", weight: float = 1.0) -> Iterator[tuple["Structured", float]]:
+def _flatten(node: "Structured", weight: float = 1.0) -> Iterator[tuple["Structured", float]]:
     """The words and position operators in a query, each with the product of the weights above it."""
     if node.has_positions:
         yield node, weight
         return
     for operand, factor in zip(node.operands, node.weights or [1.0] * len(node.operands), strict=True):
-        yield from flatten(operand, weight * factor)
+        yield from _flatten(operand, weight * factor)
 
 
 def _matches(finder: Finder, node: "Structured") -> Floats:
@@ -60,21 +60,31 @@ def _chain_beliefs(finder: Finder, node: "Structured", relative_lengths: Floats)
     return np.where(lengths > 0, DEFAULT_BELIEF + (1 - DEFAULT_BELIEF) * grades, 0.0)
 
 
-def _weigh_terms(
-    passage: "Structured", statistics: Statistics, lexicons: Sequence[Lexicon]
-) -> dict["Structured", float]:
-    """Each term's share of a passage's mean, times its rarity among whole records."""
+def _terms_of(passage: "Structured") -> dict["Structured", float]:
     weights: dict[Structured, float] = defaultdict(float)
-    for term, weight in flatten(passage):
+    for term, weight in _flatten(passage):
         weights[term] += weight
-    holders = dict.fromkeys(weights, 0)
+    return weights
+
+
+def _count_holders(
+    terms: set["Structured"], statistics: Statistics, lexicons: Sequence[Lexicon]
+) -> dict["Structured", int]:
+    holders = dict.fromkeys(terms, 0)
     for lexicon, base in zip(lexicons, statistics.bases, strict=False):
         finder = Finder(lexicon)
-        for term in weights:
+        for term in terms:
             holders[term] += int(statistics.live[base + np.flatnonzero(_matches(finder, term))].sum())
+    return holders
+
+
+def _weigh_terms(
+    weights: dict["Structured", float], holders: dict["Structured", int], records: int
+) -> dict["Structured", float]:
+    """Each term's share of a passage's mean, times its rarity among whole records."""
     total = sum(weight for term, weight in weights.items() if holders[term] or term.name != "word")
     return {
-        term: weight / total * beliefs.rarity(holders[term], statistics.total)
+        term: weight / total * beliefs.rarity(holders[term], records)
         for term, weight in weights.items()
         if holders[term]
     }

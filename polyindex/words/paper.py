@@ -176,7 +176,7 @@ def _spell_windows(
     codes: Ints,
     positions: NDArray[np.int32],
 ) -> int:
-    """Write the word of every path. The upper envelope is each event's top two pitches, the lower its bottom two."""
+    """Write the word of every path. An envelope takes each event's top two pitches, or its bottom two."""
     first, last, path = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
     count = 0
     for window in range(len(whole)):

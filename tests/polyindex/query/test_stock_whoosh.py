@@ -1,9 +1,12 @@
+import random
+
 import pytest
 from whoosh.index import open_dir
 from whoosh.qparser import QueryParser
 from whoosh.query import Phrase, Term
 
 from polyindex.errors import QueryError
+from polyindex.query.operators import Ordered, Word
 from polyindex.query.parser import StructuredPlugin, parse_query
 from tests.polyindex.query.oracle import positions, words_of
 
@@ -30,7 +33,7 @@ def search(doodles, searcher):
         (Phrase("env", ["0YB", "BYb"]), "#od1(0YB BYb)"),
         (Phrase("env", ["0Y0", "0Y0"]), "#od1(0Y0 0Y0)"),
         (Phrase("env", ["BYb", "bYB", "BYb"]), "#od1(BYb bYB BYb)"),
-        (Phrase("env", ["DYd", "0YB"], slop=3), "#od3(DYd 0YB)"),
+        (Phrase("env", ["0Y0", "BYb"], slop=3), "#od3(0Y0 BYb)"),
     ],
 )
 def test_stock_terms_and_phrases(doodles, searcher, stock, text):
@@ -38,6 +41,32 @@ def test_stock_terms_and_phrases(doodles, searcher, stock, text):
     expected = {name for name in ids if positions(query, words_of(doodles.notes(name), doodles.profile))}
     assert {hit["id"] for hit in searcher.search(stock, limit=None)} == expected
     assert bool(expected) == (text not in ("EYE", "QYQ"))
+
+
+@pytest.mark.parametrize("field", ["env", "all"])
+def test_every_word_has_its_true_positions(doodles, searcher, field):
+    expected, found = {}, {}
+    for piece in doodles.pieces():
+        for word, places in words_of(doodles.notes(piece.id), doodles.profile, field).items():
+            expected[word, piece.id] = sorted(places)
+    for word in map(bytes.decode, searcher.lexicon(field)):
+        matcher = Term(field, word).matcher(searcher)
+        while matcher.is_active():
+            found[word, searcher.stored_fields(matcher.id())["id"]] = [s.start for s in matcher.spans()]
+            matcher.next()
+    assert found == expected
+
+
+def test_phrases_agree_with_brute_force(doodles, searcher):
+    records = {piece.id: words_of(doodles.notes(piece.id), doodles.profile) for piece in doodles.pieces()}
+    rng, common, sizes = random.Random(0), ["0Y0", "0YB", "BYb", "bYB", "BY0", "0Yb", "bY0"], set()
+    for _ in range(100):
+        words, slop = rng.choices(common, k=rng.choice([2, 3])), rng.choice([1, 2, 3, 6])
+        query = Ordered(slop, [Word("env", word) for word in words])
+        hits = {hit["id"] for hit in searcher.search(Phrase("env", words, slop=slop), limit=None)}
+        assert hits == {name for name, record in records.items() if positions(query, record)}, query
+        sizes.add(len(hits))
+    assert len(sizes) > 4
 
 
 def test_a_stock_searcher_gives_our_scores(doodles, search):
