@@ -57,7 +57,7 @@ class StructuredNode(syntax.SyntaxNode):
 class StructuredPlugin(TaggingPlugin):
     """Lets a Whoosh parser read ``#operator(...)`` wherever it would read a term."""
 
-    expr = r"(?<![^\s(:])#"
+    expr = re.compile(r"(?<![^\s(:])#")
     priority = -1  # before GroupPlugin takes the brackets
 
     def __init__(self, profile: Profile) -> None:

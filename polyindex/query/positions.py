@@ -42,9 +42,8 @@ class Finder:
     def __init__(self, lexicon: Lexicon, record: int | None = None) -> None:
         self._lexicon, self.postings = lexicon, lexicon.postings
         starts = self.postings.starts
-        self.begin, self._end = (
-            (0, int(starts[-1])) if record is None else starts[record : record + 2].tolist()
-        )
+        self.begin = 0 if record is None else int(starts[record])
+        self._end = int(starts[-1 if record is None else record + 1])
         self._found: dict[str, Positions] = {}
         self._stages: dict[str, list[Positions]] = {}
         self._budget = MAX_POSITIONS
@@ -57,7 +56,7 @@ class Finder:
 
     def records(self, positions: Positions) -> Positions:
         """The record of each position."""
-        return self.postings.record_at[positions >> CELL_BITS]
+        return self.postings.record_at.take(positions >> CELL_BITS)
 
     def trace(self, node: "Structured", start: int) -> list[tuple[int, str]]:
         """The position and text of each word of the match at `start`."""
