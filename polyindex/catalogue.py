@@ -40,6 +40,11 @@ class Listing(Sequence[Entry]):
     def __repr__(self) -> str:
         return f"<{len(self):,} {self._records.kind}s>"
 
+    def _repr_html_(self) -> str:
+        from polyindex.display import notebook
+
+        return notebook.entries_to_html(self)
+
 
 @dataclass
 class Piece:

@@ -88,6 +88,11 @@ class Hit(Place):
             data["explanation"] = self.explanation.to_dict()
         return data
 
+    def _repr_html_(self) -> str:
+        from polyindex.display import notebook
+
+        return notebook.hits_to_html([self])
+
 
 class Hits(list[Hit]):
     """Hits, best first, with the melody that was searched for and remarks for the user."""
@@ -101,6 +106,11 @@ class Hits(list[Hit]):
     def to_list(self) -> list[dict[str, Any]]:
         """The hits as JSON data."""
         return [hit.to_dict() for hit in self]
+
+    def _repr_html_(self) -> str:
+        from polyindex.display import notebook
+
+        return notebook.hits_to_html(self, self.melody, self.remarks)
 
 
 def picked_notes(notes: Notes, indices: list[int]) -> list[Note]:

@@ -56,6 +56,11 @@ class StoredPattern:
         occurrences = [dict(vars(occurrence)) for occurrence in self.occurrences]
         return {**vars(self), "notes": [note._asdict() for note in self.notes], "occurrences": occurrences}
 
+    def _repr_html_(self) -> str:
+        from polyindex.display import notebook
+
+        return notebook.entries_to_html([self])
+
 
 def pattern_details(piece: dict[str, Any], rank: int, pattern: "Pattern", limited: str) -> dict[str, Any]:
     """What a pattern's record says of it. It repeats the piece's fields, so that one filter can use both."""

@@ -78,6 +78,11 @@ class Pattern:
             "occurrences": [occurrence.to_dict() for occurrence in self.occurrences],
         }
 
+    def _repr_html_(self) -> str:
+        from polyindex.display import notebook
+
+        return notebook.pattern_to_html(self)
+
 
 @dataclass(frozen=True, eq=False)
 class Patterns(Sequence[Pattern]):
@@ -101,3 +106,8 @@ class Patterns(Sequence[Pattern]):
         if isinstance(position, slice):
             return Patterns(self.patterns[position], self.notes, self.limited)
         return self.patterns[position]
+
+    def _repr_html_(self) -> str:
+        from polyindex.display import notebook
+
+        return notebook.patterns_to_html(self)
