@@ -18,9 +18,10 @@ from polyindex.hits import Hit, Note
 _MAX_BARS = 20_000  # a damaged metre can make bars of almost no length
 
 
-def notes_to_roll(notes: Notes, start: float = 0.0, end: float | None = None) -> dict[str, Any]:
+def notes_to_roll(notes: Notes, start: float | None = None, end: float | None = None) -> dict[str, Any]:
     """The notes that sound between two times, by default all."""
     ends = notes.end
+    start = float(notes.onset.min(initial=0)) if start is None else start
     end = float(ends.max(initial=start)) if end is None else end
     inside = np.flatnonzero((ends >= start) & (notes.onset <= end))
     return {

@@ -14,6 +14,7 @@ from polyindex.errors import InputError, QueryError
 from polyindex.hits import Hit, Hits
 from polyindex.index import Index
 from polyindex.query.base import MusicQuery
+from polyindex.query.formulations import formulate
 from polyindex.web import requests
 from polyindex.web.melodies import Upload, melody_to_dict, text_to_source, tidy
 from polyindex.web.settings import SETTINGS
@@ -43,7 +44,7 @@ def results(index: Index, asked: requests.TextSearch) -> Json:
 
 
 def _drawable(index: Index, hit: Hit, melody: Melody | None) -> Json:
-    start = max(hit.start - SETTINGS.context_seconds, 0)
+    start = max(hit.start - SETTINGS.context_seconds, min(hit.start, 0))
     end = min(hit.end + SETTINGS.context_seconds, start + SETTINGS.passage_seconds)
     roll = notes_to_roll(index.notes(hit.piece), start, end)
     return {**hit.to_dict(), "roll": roll, "missed_notes": missed_notes(hit, melody)}
@@ -51,17 +52,28 @@ def _drawable(index: Index, hit: Hit, melody: Melody | None) -> Json:
 
 def text_melody(index: Index, asked: requests.TextMelody) -> Json:
     """The melody that a query's text stands for."""
-    source = text_to_source(index, asked.q, asked.match.lower())
+    return melody_to_dict(_melody(index, asked.q, asked.match.lower()))
+
+
+def formulation(index: Index, asked: requests.Formulation) -> Json:
+    """The structured query that one of the paper's methods makes of a melody."""
+    return {"text": str(formulate(_melody(index, asked.q), asked.method.lower(), index.profile, "env"))}
+
+
+def _melody(index: Index, text: str, match: str = "both") -> Melody:
+    source = text_to_source(index, text, match)
     if isinstance(source, MusicQuery):
         raise QueryError("a structured query is not a melody")
-    return melody_to_dict(source if isinstance(source, Melody) else tidy(read_melody(source)))
+    return source if isinstance(source, Melody) else tidy(read_melody(source))
 
 
 def file_melody(_: Index, asked: requests.FileMelody, upload: Upload) -> Json:
     """A file's melody, and the tracks to choose from."""
     notes = upload.notes()
     tracks = [{"number": n, "name": notes.track_name(n)} for n in np.unique(notes.track).tolist()]
-    return {**melody_to_dict(tidy(read_melody(notes, track=asked.track))), "tracks": tracks}
+    melody = read_melody(notes, track=asked.track)
+    is_cut = len(melody.notes) > SETTINGS.melody_notes
+    return {**melody_to_dict(tidy(melody)), "tracks": tracks, "is_cut": is_cut}
 
 
 def selection_melody(index: Index, asked: requests.Selection) -> Json:

@@ -55,8 +55,15 @@ async def melody_of_text(request: Request, asked: Annotated[requests.TextMelody,
 
 @router.post("/melody", openapi_extra=_FILE_BODY)
 async def melody_of_file(request: Request, asked: Annotated[requests.FileMelody, Query()]) -> Response:
-    """The top line of the file in the body, as a melody with rounded lengths, and the file's `tracks`."""
+    """The top line of the file in the body, as a melody with rounded lengths, the file's `tracks`, and
+    whether the line `is_cut` short."""
     return await _json(request, answers.file_melody, asked, Upload(await request.body(), asked.name))
+
+
+@router.get("/formulation")
+async def formulation(request: Request, asked: Annotated[requests.Formulation, Query()]) -> Response:
+    """The `text` of the structured query that one of the paper's methods makes of a melody."""
+    return await _json(request, answers.formulation, asked)
 
 
 @router.post("/selection")

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from polyindex.searching import MATCHES, METHODS, WORDS
+from corpus_tools.limits import MAX_SECONDS
+from polyindex.searching import MATCHES, METHODS, PAPER_METHODS, WORDS
 from polyindex.web.settings import SETTINGS
 
 Top = Annotated[int, Field(ge=1, le=SETTINGS.max_top, description="How many to give.")]
@@ -14,7 +15,7 @@ Text = Annotated[str, Field(description="Melody text, a pattern's id, or a struc
 Match = Annotated[str, Field(description=f"One of {', '.join(MATCHES)}.")]
 FileName = Annotated[str, Field(description="The file's name, whose suffix tells its format.")]
 Track = Annotated[str | None, Field(description="The track to take, by number or name.")]
-Seconds = Annotated[float | None, Field(ge=0, allow_inf_nan=False, description="In seconds.")]
+Seconds = Annotated[float | None, Field(ge=-MAX_SECONDS, le=MAX_SECONDS, description="In seconds.")]
 
 
 class SearchOptions(BaseModel):
@@ -45,6 +46,11 @@ class FileSearch(SearchOptions):
 class TextMelody(BaseModel):
     q: Text
     match: Match = "both"
+
+
+class Formulation(BaseModel):
+    q: Text
+    method: str = Field("nested", description=f"One of {', '.join(PAPER_METHODS)}.")
 
 
 class FileMelody(BaseModel):

@@ -1,0 +1,113 @@
+// The lists of pieces and of patterns.
+import { api, url } from "./api.js";
+import { $, fill, h } from "./dom.js";
+import { byline, pieceLink, searchLink } from "./entries.js";
+import { capital, clock, count } from "./format.js";
+import { thumbnail } from "./roll.js";
+import { playButton } from "./sound.js";
+
+const PAGE = 24;
+const KINDS = ["theme", "subject", "motif", "section"];
+const LISTS = {
+  pieces: {
+    show: pieceTable,
+    example: 'composer:bach, title:"moonlight sonata", or any word of a name',
+    filters: {
+      "Under a minute": "seconds:<60",
+      "Over ten minutes": "seconds:>600",
+      "Over 5,000 notes": "notes:>5000",
+    },
+  },
+  patterns: {
+    show: (patterns) => h("div.tiles", null, patterns.map(patternCard)),
+    example: "kind:theme composer:bach",
+    filters: {
+      ...Object.fromEntries(KINDS.map((kind) => [`${capital(kind)}s`, `kind:${kind}`])),
+      "Heard 8 times or more": "occurrences:>=8",
+    },
+  },
+};
+
+export async function show(info) {
+  const name = location.pathname.slice(1);
+  const list = LISTS[name];
+  const address = new URLSearchParams(location.search);
+  const where = address.get("where") ?? "";
+  const page = Math.max(parseInt(address.get("page")) || 1, 1);
+  document.title = `${capital(name)} – polyindex`;
+  $("#title").textContent = capital(name);
+  Object.assign($("#filter").elements.where, { value: where, placeholder: list.example });
+  const suggestions = Object.entries({ All: "", ...list.filters }).map(([label, filter]) =>
+    h("a.chip", { href: url(location.pathname, { where: filter }), "aria-current": filter === where }, label),
+  );
+  fill($("#suggestions"), suggestions);
+  const { total, items } = await api(name, { where, offset: (page - 1) * PAGE, limit: PAGE });
+  const last = Math.ceil(total / PAGE);
+  const turn = (label, to) =>
+    h("a.button", { href: to >= 1 && to <= last && url(location.pathname, { where, page: to }) }, label);
+  $("#title").append(h("span.faint", null, ` ${total.toLocaleString("en")}`));
+  fill(
+    $("#pages"),
+    last &&
+      (last > 1 || page > 1) && [
+        turn("Previous", Math.min(page - 1, last)),
+        h("span.faint", null, `Page ${page} of ${last}`),
+        turn("Next", page + 1),
+      ],
+  );
+  if (items.length) return fill($("#entries"), list.show(items));
+  const why = total
+    ? "The list ends before this page."
+    : (await info)[name]
+      ? "Nothing passes this filter."
+      : `The index holds no ${name}.`;
+  fill($("#entries"), h("p.remark", null, why));
+}
+
+function pieceTable(pieces) {
+  const hasComposers = pieces.some(({ composer }) => composer);
+  const row = (tag, title, composer, notes, length) =>
+    h(
+      "tr",
+      null,
+      h(tag, null, title),
+      hasComposers && h(tag, null, composer),
+      h(`${tag}.number`, null, notes),
+      h(`${tag}.number`, null, length),
+    );
+  const rows = pieces.map(({ id, title, composer, notes, seconds }) =>
+    row("td", [pieceLink(id, title), byline(id)], composer, notes.toLocaleString("en"), clock(seconds)),
+  );
+  return h(
+    "div.card",
+    null,
+    h(
+      "table",
+      null,
+      h("thead", null, row("th", "Piece", "Composer", "Notes", "Length")),
+      h("tbody", null, rows),
+    ),
+  );
+}
+
+function patternCard({ id, piece, title, composer, kind, size, notes, occurrences }, place) {
+  const roll = thumbnail(notes, KINDS.indexOf(kind) < 0 ? KINDS.length : KINDS.indexOf(kind));
+  const hear = playButton(h("button.round", { "aria-label": `Play pattern ${place + 1}` }), () => ({
+    notes,
+    onTime: roll.onTime,
+  }));
+  const link = pieceLink(piece, title, { pattern: id.split("#p").at(-1) });
+  link.classList.add("covering");
+  return h(
+    "article.card.tile",
+    null,
+    roll,
+    h("div.row.named", null, h("div", null, h("h3", null, link), byline(id, composer)), hear),
+    h(
+      "div.row.spread",
+      null,
+      h("span.faint", null, `${capital(kind)}, ${count(size, "note")}, ${occurrences.length}×`),
+      searchLink(id, "Find"),
+    ),
+  );
+}

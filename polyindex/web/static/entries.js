@@ -1,0 +1,37 @@
+// The parts that name a piece and offer its files, wherever it is listed.
+import { url } from "./api.js";
+import { h, icon } from "./dom.js";
+
+export const pieceLink = (id, title, place = {}) =>
+  h("a.title", { href: url("/piece", { id, ...place }) }, title || id);
+
+export const byline = (id, composer) =>
+  h("p.byline", null, composer && h("span", null, composer), h("span.id", null, id));
+
+export const facts = (...texts) =>
+  h(
+    "ul.facts",
+    null,
+    texts.filter(Boolean).map((text) => h("li", null, text)),
+  );
+
+/** Links to an excerpt, given the parameters of /api/excerpt. */
+export const downloads = (excerpt) =>
+  ["midi", "wav"].map((format) => {
+    const name = format.toUpperCase();
+    const href = url("/api/excerpt", { ...excerpt, format });
+    return h(
+      "a.button.quiet",
+      { href, download: "", "aria-label": `Download ${name}` },
+      icon("download"),
+      name,
+    );
+  });
+
+export const searchLink = (q, label) =>
+  h(
+    "a.button.quiet",
+    { href: url("/", { q }), title: "Search the collection for it" },
+    icon("search"),
+    label,
+  );

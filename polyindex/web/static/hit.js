@@ -1,0 +1,102 @@
+// One result: the passage as a piano roll, what is known of it, and ways to hear it.
+import { h, percent } from "./dom.js";
+import { byline, downloads, facts, pieceLink } from "./entries.js";
+import { clock, count, keyShift, tempo } from "./format.js";
+import { extent, rollToNotes, rowsToNotes, widened } from "./notes.js";
+import { stillRoll } from "./roll.js";
+import { playButton } from "./sound.js";
+
+const PITCHES = 36; // shown around a match, so that a wide accompaniment does not flatten it
+const LINKED_NOTES = 1200; // that an address may name
+
+export function hitCard(hit, rank) {
+  const { start, end, bars } = hit.roll;
+  const [notes, missed, lit] = [rollToNotes(hit.roll), rowsToNotes(hit.missed_notes), new Set(hit.indices)];
+  const matched = notes.filter(({ index }) => lit.has(index));
+  const all = widened(extent([...notes, ...missed]), 2, 16);
+  const near = matched.length ? widened(extent([...matched, ...missed]), 2, 0) : all;
+  const high = Math.min(all.high, near.high + 6);
+  const box = { start, end, high, low: Math.max(all.low, Math.min(near.low, high - PITCHES)) };
+  const draw = (painter) => {
+    painter.grid(bars);
+    painter.notes(notes, painter.colours.note);
+    painter.melody(matched, painter.colours.lit);
+    painter.missed(missed);
+  };
+  const roll = stillRoll(box, `${count(lit.size, "matched note")} and ${missed.length} missed`, draw, true);
+  const { onTime } = roll;
+  const asked = hit.matched.length + hit.missed.length;
+  const actions = [
+    playButton(h("button", null, "In context"), () => ({ notes, lit, start, end, onTime })),
+    matched.length && playButton(h("button", null, "Alone"), () => ({ notes: matched, lit, onTime })),
+    h(
+      "span.row.push",
+      null,
+      downloads({
+        id: hit.piece,
+        start,
+        end,
+        highlight: matched.slice(0, LINKED_NOTES).map(({ index }) => index),
+      }),
+    ),
+  ];
+  return h(
+    hit.convincing ? "article.card.hit" : "article.card.hit.weak",
+    null,
+    h(
+      "header",
+      null,
+      h("span.rank", null, String(rank)),
+      h(
+        "div",
+        null,
+        h("h3", null, pieceLink(hit.piece, hit.title, { match: linkedPlaces(hit) })),
+        byline(hit.pattern ?? hit.id, hit.composer),
+      ),
+      score(hit),
+    ),
+    roll,
+    facts(
+      h("b", null, `bar ${hit.bar}`),
+      clock(hit.start),
+      hit.track_name,
+      hit.transposition !== null && keyShift(hit.transposition),
+      hit.tempo_ratio && tempo(hit.tempo_ratio),
+      asked && h(missed.length ? "span.incomplete" : "span", null, `${hit.matched.length} of ${asked} notes`),
+      hit.places.length && count(hit.places.length, "more place"),
+    ),
+    h("div.row", null, actions),
+    hit.explanation && h("div.explanation", null, explanation(hit.explanation, true)),
+  );
+}
+
+/** Each place's notes as "4.6.9", the best place first. */
+function linkedPlaces(hit) {
+  let room = LINKED_NOTES;
+  return [hit, ...hit.places].flatMap(({ indices }) => {
+    const kept = indices.slice(0, Math.max(room, 0));
+    room -= indices.length;
+    return kept.length ? [kept.join(".")] : [];
+  });
+}
+
+function score({ score, convincing }) {
+  const meter = score >= 0 && score <= 1 && h("span.meter", { style: { "--share": percent(score) } });
+  return h(
+    "div.score",
+    { title: "Score" },
+    h("b", null, score.toFixed(2)),
+    convincing ? meter : h("small", null, "may be chance"),
+  );
+}
+
+function explanation({ label, value, parts }, open) {
+  const line = [h("b", null, String(Number(value.toPrecision(4)))), ` ${label}`];
+  if (!parts.length) return h("p", null, line);
+  return h(
+    "details",
+    { open },
+    h("summary", null, line),
+    parts.map((part) => explanation(part, false)),
+  );
+}

@@ -1,0 +1,29 @@
+// Every page is this one document, filled by the module for its path.
+import { api } from "./api.js";
+import { $, addIcons, showMessage } from "./dom.js";
+import { count } from "./format.js";
+
+const PAGES = {
+  "/": "search",
+  "/piece": "piece",
+  "/pieces": "browse",
+  "/patterns": "browse",
+  "/docs": "docs",
+};
+
+const page = PAGES[location.pathname];
+const template = $(`#${page}-page`);
+if (template) $("#main").replaceChildren(template.content);
+addIcons(document);
+$(`nav a[href="${location.pathname}"]`)?.setAttribute("aria-current", "page");
+
+const info = api("info").then((totals) => {
+  const parts = [count(totals.pieces, "piece"), count(totals.notes, "note")];
+  if (totals.patterns) parts.push(count(totals.patterns, "pattern"));
+  $("#totals").textContent = parts.join(" · ");
+  return totals;
+});
+
+addEventListener("unhandledrejection", ({ reason }) => showMessage(reason.message));
+const { show } = await import(`./${page}.js`);
+show(info);

@@ -1,0 +1,145 @@
+// A piece's page. Its address may name a search's `match`es, a `pattern`, or a passage `from` and `to`.
+import { api, url } from "./api.js";
+import { $, fill, h } from "./dom.js";
+import { byline, downloads, facts } from "./entries.js";
+import { clock, count } from "./format.js";
+import { matchLane, overviewLane, patternLane, versionLane } from "./lanes.js";
+import { rollToNotes } from "./notes.js";
+import { hue } from "./roll.js";
+import { playButton } from "./sound.js";
+import { Viewer } from "./viewer.js";
+
+const address = new URLSearchParams(location.search);
+const id = address.get("id");
+
+export async function show(info) {
+  const piece = await api("piece", { id });
+  document.title = `${piece.title} – polyindex`;
+  $(".piece").classList.add("loaded");
+  const fields = Object.entries(piece.fields).filter(([name]) => name !== "title" && name !== "composer");
+  fill(
+    $("#heading"),
+    h("div", null, h("h1", null, piece.title), byline(id, piece.composer)),
+    facts(
+      count(piece.notes, "note"),
+      clock(piece.seconds),
+      ...fields.map(([name, value]) => `${name}: ${value}`),
+    ),
+    piece.warnings.length && h("p.remark", null, `Repaired on reading: ${piece.warnings.join("; ")}`),
+  );
+  const viewer = new Viewer($("#scroller"), rollToNotes(piece.roll), piece.roll.bars);
+  connectPlaying(viewer);
+  connectSelection(viewer);
+  showTracks(viewer, piece.track_names);
+  fill($("#downloads"), downloads({ id }));
+  for (const [name, factor] of Object.entries({ in: 1.6, out: 1 / 1.6, all: 0 })) {
+    $(`#zoom-${name}`).addEventListener("click", () => viewer.zoom(factor));
+  }
+  showPatterns(viewer, piece.patterns, info);
+  showVersions(viewer);
+}
+
+function connectPlaying(viewer) {
+  const showTime = (time) => ($("#time").textContent = `${clock(time)} / ${clock(viewer.box.end)}`);
+  playButton($("#play"), () => {
+    const start = viewer.position < viewer.box.end - 0.5 ? viewer.position : viewer.box.start;
+    const onTime = (time) => {
+      showTime((viewer.position = time ?? viewer.position));
+      viewer.onTime(time);
+    };
+    return { notes: viewer.between(start, Infinity), start, end: viewer.box.end, onTime };
+  });
+  viewer.addEventListener("seek", () => {
+    const { position } = viewer;
+    showTime(position);
+    if ($("#play").ariaPressed === "true") $("#play").click(); // else the cursor would jump straight back
+    viewer.position = position;
+  });
+  showTime(0);
+  $("#scroller").addEventListener("keydown", (event) => {
+    const button = {
+      " ": viewer.selected.size ? "#hear-selection" : "#play",
+      Enter: "#find-selection",
+      Escape: "#drop-selection",
+    }[event.key];
+    if (!button) return;
+    event.preventDefault();
+    $(button).click();
+  });
+}
+
+function connectSelection(viewer) {
+  const selected = () => [...viewer.selected].sort((a, b) => a.index - b.index);
+  const label = $("#find-selection").appendChild(new Text());
+  viewer.addEventListener("select", () => {
+    $("#selection").hidden = !viewer.selected.size;
+    label.data = `Search for ${count(viewer.selected.size, "note")}`;
+  });
+  playButton($("#hear-selection"), () => ({ notes: selected(), onTime: viewer.onTime }));
+  $("#drop-selection").addEventListener("click", () => viewer.select([]));
+  $("#find-selection").addEventListener("click", async () => {
+    if (!viewer.selected.size) return;
+    const melody = await api("selection", {}, { id, indices: selected().map(({ index }) => index) });
+    location.assign(url("/", { q: melody.text }));
+  });
+}
+
+function showTracks(viewer, names) {
+  const boxes = viewer.tracks.map((track, place) => {
+    const onchange = ({ target }) => viewer.showTrack(track, target.checked);
+    return h(
+      "label.check",
+      { style: hue(place) },
+      h("input", { type: "checkbox", checked: true, onchange }),
+      names[track] || `Track ${track}`,
+    );
+  });
+  fill($("#tracks"), boxes.length > 1 && boxes);
+}
+
+async function showPatterns(viewer, patterns, info) {
+  const picked = (indices) => indices.map((index) => viewer.notes[index]).filter(Boolean);
+  const places = address
+    .getAll("match")
+    .map((place) => picked(place.split(".")))
+    .filter((notes) => notes.length);
+  const named = patterns.findIndex((pattern) => pattern.id === `${id}#p${address.get("pattern")}`);
+  const passage = address.has("to")
+    ? viewer.between(Number(address.get("from")), Number(address.get("to")))
+    : [];
+  fill($("#overview"), overviewLane(viewer), places.length && matchLane(viewer, places));
+  fill(
+    $("#patterns"),
+    patterns.map((pattern, place) => patternLane(viewer, pattern, place)),
+  );
+  if (places.length) viewer.light(places[0]);
+  else if (named >= 0) viewer.light(picked(patterns[named].indices), named);
+  else if (passage.length) viewer.light(passage);
+  const remark = (text) => $("#patterns").append(h("p.faint", null, text));
+  if (patterns[0]?.limited) remark(patterns[0].limited);
+  if (patterns.length) return;
+  const hasAny = (await info).patterns;
+  remark(
+    hasAny
+      ? "No repeats were found in this piece."
+      : "The index holds no patterns: run polyindex index without --no-patterns.",
+  );
+}
+
+async function showVersions(viewer) {
+  const say = (text) => fill($("#versions"), h("p.faint", null, text));
+  try {
+    const lanes = (await api("similar", { id })).map((version) => [version, versionLane(viewer, version)]);
+    const [sure, unsure] = [true, false].map((kept) =>
+      lanes.filter(([{ convincing }]) => convincing === kept).map(([, lane]) => lane),
+    );
+    if (sure.length) fill($("#versions"), sure);
+    else say("No other piece clearly shares music with this one.");
+    if (unsure.length)
+      $("#versions").append(
+        h("details", null, h("summary", null, count(unsure.length, "faint resemblance")), unsure),
+      );
+  } catch (error) {
+    say(error.message);
+  }
+}

@@ -1,0 +1,36 @@
+// Writing down played notes as melody text.
+import { pitchName } from "./format.js";
+
+export const BEAT = 0.5; // the seconds that a length of 1 stands for
+const CHORD = 0.04; // seconds within which notes are one chord, of which the top is kept
+const PAUSE = 3; // seconds after which the player has stopped, and is not holding a note
+
+const LAST_WORD = /[^\s,;|]*[\s,;|]*$/;
+
+export const withoutLastNote = (text) => text.replace(LAST_WORD, "").trimEnd();
+
+/** Makes an `onPress` for the piano, which adds notes to `read()` and gives the new text to `write`. */
+export function makeRecorder(read, write, isTimed) {
+  let last; // the latest note, and the text as it was left
+
+  function put(note, seconds) {
+    const length = isTimed() ? `:${Math.max(Number((seconds / BEAT).toFixed(2)), 0.05)}` : "";
+    note.text = `${note.before} ${pitchName(note.pitch, note.before)}${length}`.trim();
+    write(note.text);
+  }
+
+  return (pitch) => {
+    const at = performance.now() / 1000;
+    const gap = last?.text === read() ? at - last.at : Infinity;
+    const isChord = gap < CHORD && last.isHeld;
+    if (isChord && pitch <= last.pitch) return () => {};
+    if (!isChord && gap < PAUSE) put(last, gap);
+    const note = (last = { pitch, at, isHeld: true, before: isChord ? last.before : read().trim() });
+    put(note, BEAT);
+    return () => {
+      note.isHeld = false;
+      const isLatest = note === last && note.text === read();
+      if (isLatest && isTimed()) put(note, Math.max(performance.now() / 1000 - at, BEAT));
+    };
+  };
+}

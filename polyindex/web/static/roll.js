@@ -1,0 +1,178 @@
+// Drawing piano rolls on a canvas.
+import { h, percent } from "./dom.js";
+import { isBlack, pitchName } from "./format.js";
+import { bisect, extent, widened } from "./notes.js";
+
+const RULER = 18; // pixels above the notes, for bar numbers
+const BAR_LABEL = 44; // pixels that a bar number needs
+const COLOURS = ["stripe", "line", "faint", "note", "lit", "missed", "chosen", "roll"];
+const TRACK_COLOURS = 6;
+
+const dark = matchMedia("(prefers-color-scheme: dark)");
+let palette;
+dark.addEventListener("change", () => (palette = null));
+
+function colours() {
+  if (!palette) {
+    const style = getComputedStyle(document.documentElement);
+    const read = (name) => style.getPropertyValue(`--${name}`);
+    palette = Object.fromEntries(COLOURS.map((name) => [name, read(name)]));
+    palette.tracks = Array.from({ length: TRACK_COLOURS }, (_, place) => read(`hue${place}`));
+  }
+  return palette;
+}
+
+/** The style that gives an element the `place`th colour as --hue. */
+export const hue = (place) => ({ "--hue": `var(--hue${place % TRACK_COLOURS})` });
+
+/** A cleared canvas that shows the times and pitches of `box`. */
+export class Painter {
+  constructor(canvas, box, hasRuler = false) {
+    const { clientWidth: width, clientHeight: height } = canvas;
+    const top = hasRuler ? RULER : 0;
+    Object.assign(this, { box, width, height, top, colours: colours(), pen: canvas.getContext("2d") });
+    this.across = width / (box.end - box.start);
+    this.row = (height - top) / (box.high - box.low + 1);
+    const [wide, high] = [width, height].map((size) => Math.round(size * devicePixelRatio));
+    if (canvas.width !== wide || canvas.height !== high) Object.assign(canvas, { width: wide, height: high });
+    this.pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    this.pen.clearRect(0, 0, width, height);
+    this.pen.font = "10px system-ui, sans-serif";
+  }
+
+  x = (time) => (time - this.box.start) * this.across;
+  y = (pitch) => this.top + (this.box.high - pitch) * this.row;
+  timeAt = (x) => this.box.start + x / this.across;
+  pitchAt = (y) => this.box.high - Math.floor((y - this.top) / this.row);
+
+  /** Stripes for the black keys, and numbered barlines, thinned out where they crowd. */
+  grid(bars) {
+    const { pen, box, colours } = this;
+    pen.fillStyle = colours.stripe;
+    for (let pitch = box.low; pitch <= box.high; pitch++) {
+      if (isBlack(pitch)) pen.fillRect(0, this.y(pitch), this.width, this.row);
+    }
+    const barWidth = (this.across * (bars.at(-1)?.[0] - bars[0]?.[0])) / (bars.length - 1) || BAR_LABEL;
+    const every = 2 ** Math.max(Math.ceil(Math.log2(BAR_LABEL / barWidth)), 0);
+    const first = bisect(bars, this.timeAt(-BAR_LABEL), ([time]) => time);
+    for (let at = first; at < bars.length && bars[at][0] < box.end; at++) {
+      const [time, number] = bars[at];
+      if ((number - 1) % every) continue;
+      const x = Math.round(this.x(time));
+      pen.fillStyle = colours.line;
+      pen.fillRect(x, 0, 1, this.height);
+      pen.fillStyle = colours.faint;
+      pen.fillText(number, x + 4, 12);
+    }
+  }
+
+  /** Name each C at the left edge. */
+  octaves() {
+    for (let pitch = Math.ceil(this.box.low / 12) * 12; pitch <= this.box.high; pitch += 12) {
+      const middle = this.y(pitch) + this.row / 2;
+      this.pen.fillStyle = this.colours.roll;
+      this.pen.fillRect(0, middle - 6, 21, 12);
+      this.pen.fillStyle = this.colours.faint;
+      this.pen.fillText(pitchName(pitch), 3, middle + 3.5);
+    }
+  }
+
+  /** Notes in one colour. `least` is their least height in pixels. */
+  notes(notes, colour, least = 1.5) {
+    const { pen, box } = this;
+    const height = Math.max(Math.min(this.row - 0.5, 10), least);
+    // Zoomed out, most notes of a long piece fall on pixels that their row already has.
+    const paintedTo = new Float32Array(128).fill(-Infinity);
+    const isRounded = notes.length < 1500;
+    pen.fillStyle = colour;
+    for (const { onset, duration, pitch } of notes) {
+      const x = this.x(onset);
+      const width = Math.max(duration * this.across - 1, Math.min(least, 3));
+      if (pitch < box.low || pitch > box.high || x + width < paintedTo[pitch] + 1) continue;
+      paintedTo[pitch] = x + width;
+      const y = this.y(pitch) + (this.row - height) / 2;
+      if (isRounded && width > 3) {
+        pen.beginPath();
+        pen.roundRect(x, y, width, height, 2.5);
+        pen.fill();
+      } else pen.fillRect(x, y, width, height);
+    }
+  }
+
+  /** A thread through a melody, and its notes on top. */
+  melody(notes, colour) {
+    const { pen } = this;
+    if (notes.every((note, at) => !at || note.onset > notes[at - 1].onset)) {
+      pen.beginPath();
+      for (const { onset, duration, pitch } of notes) {
+        const y = this.y(pitch) + this.row / 2;
+        pen.lineTo(this.x(onset) + 1, y);
+        pen.lineTo(Math.max(this.x(onset + duration) - 2, this.x(onset) + 1), y);
+      }
+      Object.assign(pen, { strokeStyle: colour, globalAlpha: 0.35 });
+      pen.stroke();
+      pen.globalAlpha = 1;
+    }
+    this.notes(notes, colour, 6);
+  }
+
+  /** Dashed outlines where notes of the query were not found. */
+  missed(notes) {
+    const { pen } = this;
+    pen.save();
+    Object.assign(pen, { strokeStyle: this.colours.missed, lineWidth: 1.5 });
+    pen.setLineDash([3, 2]);
+    for (const { onset, duration, pitch } of notes) {
+      pen.beginPath();
+      pen.roundRect(
+        this.x(onset),
+        this.y(pitch) + this.row / 2 - 3.5,
+        Math.max(duration * this.across - 1, 6),
+        7,
+        2.5,
+      );
+      pen.stroke();
+    }
+    pen.restore();
+  }
+}
+
+/** Call `draw` when the canvas is laid out, and whenever its size or the colours change. */
+export function keepDrawn(canvas, draw) {
+  const redraw = () => canvas.clientWidth && draw();
+  new ResizeObserver(redraw).observe(canvas);
+  canvas.addEventListener("recolour", redraw);
+}
+
+dark.addEventListener("change", () => {
+  for (const canvas of document.querySelectorAll("canvas")) canvas.dispatchEvent(new Event("recolour"));
+});
+
+/** A line that shows the time within `span()`. Its `onTime` suits `play`. */
+export function makeCursor(span) {
+  const cursor = h("div.cursor", { hidden: true });
+  cursor.onTime = (time) => {
+    const { start, end } = span();
+    cursor.hidden = time === null || time < start || time > end;
+    cursor.style.left = percent((time - start) / (end - start));
+  };
+  return cursor;
+}
+
+/** A roll that does not scroll. `draw` is given a Painter, and the element's `onTime` moves its cursor. */
+export function stillRoll(box, label, draw, hasRuler = false) {
+  const canvas = h("canvas", { role: "img", "aria-label": label });
+  const cursor = makeCursor(() => box);
+  keepDrawn(canvas, () => draw(new Painter(canvas, box, hasRuler)));
+  return Object.assign(h("div.roll", null, canvas, cursor), { onTime: cursor.onTime });
+}
+
+/** A small picture of some notes, in the `place`th colour if one is given. */
+export function thumbnail(notes, place) {
+  const roll = stillRoll(widened(extent(notes), 2, 12), `${notes.length} notes`, (painter) => {
+    const colour = place === undefined ? painter.colours.lit : painter.colours.tracks[place % TRACK_COLOURS];
+    painter.notes(notes, colour, notes.length > 60 ? 1.5 : 3);
+  });
+  roll.classList.add("thumbnail");
+  return roll;
+}

@@ -1,0 +1,124 @@
+// The query shown back as notes that can be heard and edited.
+import { clamp, drag, fill, h, percent } from "./dom.js";
+import { pitchName } from "./format.js";
+import { extent, rowsToNotes, widened } from "./notes.js";
+import { BEAT } from "./recorder.js";
+import { makeCursor } from "./roll.js";
+import { press } from "./sound.js";
+
+const NOTE_WIDTH = 24; // pixels for the average note at least; a longer melody scrolls
+const MAX_SHOWN = 400;
+
+export class Staff {
+  notes = [];
+  #picked = -1;
+
+  /** `onEdit` is given the text of the edited melody. */
+  constructor(element, onEdit) {
+    Object.assign(this, { element, onEdit, cursor: makeCursor(() => this.box) });
+    element.addEventListener("pointerdown", (event) => this.#grab(event));
+    element.addEventListener("keydown", (event) => this.#key(event));
+    element.addEventListener("blur", () => this.#pick(-1));
+    this.show(null);
+  }
+
+  /** Show a melody from the API, or none. Its flats are spelt as in `typed`. */
+  show(melody, typed = "") {
+    const notes = rowsToNotes(melody?.notes ?? []);
+    const hasGrown = notes.length === this.notes.length + 1;
+    Object.assign(this, { notes, typed, hasRhythm: melody?.has_rhythm });
+    this.#draw();
+    if (hasGrown) this.element.scrollLeft = this.element.scrollWidth;
+  }
+
+  /** The notes as melody text. */
+  text() {
+    const length = (seconds) => (this.hasRhythm ? `:${Number((seconds / BEAT).toPrecision(3))}` : "");
+    const words = this.notes.flatMap(({ onset, pitch, duration }, at) => {
+      const rest = (this.notes[at + 1]?.onset ?? 0) - onset - duration;
+      const name = pitchName(pitch, this.typed) + length(duration);
+      return this.hasRhythm && rest > 0.005 ? [name, `r${length(rest)}`] : [name];
+    });
+    return words.join(" ");
+  }
+
+  #draw(pitches) {
+    const notes = this.notes.slice(0, MAX_SHOWN);
+    if (!notes.length)
+      return fill(this.element, h("p.faint", null, "Play the piano, type notes, or drop a file"));
+    const { start, end, low, high } = (this.box = { ...widened(extent(notes), 1, 10), ...pitches });
+    const span = (end - start) * Math.max(8 / notes.length, 1);
+    this.box.end = start + span;
+    const blocks = notes.map(({ onset, pitch, duration }, at) => {
+      const name = pitchName(pitch, this.typed).replace("#", "♯").replace("b", "♭");
+      const style = {
+        left: percent((onset - start) / span),
+        width: percent(duration / span),
+        top: percent((high - pitch) / (high - low)),
+      };
+      return h(
+        "div.block",
+        { "data-at": at, title: name, style },
+        h("span", null, name.replace(/-?\d+$/, "")),
+      );
+    });
+    const style = { "min-width": `${notes.length * NOTE_WIDTH}px` };
+    fill(this.element, h("div.sheet", { style }, blocks, this.cursor));
+    this.#pick(this.#picked);
+  }
+
+  #pick(at) {
+    this.#picked = Math.min(at, this.notes.length - 1);
+    this.element.querySelector(".picked")?.classList.remove("picked");
+    const block = this.element.querySelector(`[data-at="${this.#picked}"]`);
+    block?.classList.add("picked");
+    block?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
+  #sound() {
+    setTimeout(press(this.notes[this.#picked].pitch), 250);
+  }
+
+  #grab(event) {
+    const block = event.target.closest(".block");
+    if (!block) return;
+    this.#pick(Number(block.dataset.at));
+    this.#sound();
+    const { low, high } = this.box;
+    const [at, step] = [this.#picked, block.parentNode.clientHeight / (high - low)];
+    const original = this.notes[at].pitch;
+    const move = ({ clientY }) => {
+      const pitch = clamp(original + Math.round((event.clientY - clientY) / step), 0, 127);
+      if (pitch === this.notes[at].pitch) return;
+      this.notes[at].pitch = pitch;
+      this.#draw({ low, high });
+      this.#sound();
+    };
+    drag(this.element, event, move, () => this.notes[at].pitch !== original && this.onEdit(this.text()));
+  }
+
+  #key(event) {
+    if (!this.notes.length || event.ctrlKey || event.metaKey || event.altKey) return;
+    const sideways = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    const upwards = { ArrowDown: -1, ArrowUp: 1 }[event.key];
+    const stretch = { "-": 0.5, "+": 2, "=": 2, ".": 1.5, Delete: 0, Backspace: 0 }[event.key];
+    const note = this.notes[this.#picked];
+    if (sideways) this.#pick(Math.max(this.#picked + sideways, 0));
+    else if (note && upwards) note.pitch = clamp(note.pitch + upwards * (event.shiftKey ? 12 : 1), 0, 127);
+    else if (note && stretch !== undefined) this.#stretch(note, stretch);
+    else return;
+    event.preventDefault();
+    if (sideways || upwards) this.#sound();
+    if (sideways) return;
+    this.#draw();
+    this.onEdit(this.text());
+  }
+
+  /** Change a note's length, and move the later ones to suit. A note of no length goes. */
+  #stretch(note, factor) {
+    for (const later of this.notes.slice(this.#picked + 1)) later.onset += note.duration * (factor - 1);
+    note.duration *= factor;
+    if (factor) this.hasRhythm = true;
+    else this.notes.splice(this.#picked, 1);
+  }
+}
