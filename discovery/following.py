@@ -19,7 +19,8 @@ from discovery.texture import Texture
 _TRANSFORMS = {"": (1, 1.0), "inversion": (-1, 1.0), "augmentation": (1, 2.0), "diminution": (1, 0.5)}
 _ROUNDING = 1e-6
 _ANCHORS = 4
-_FOURTH, _FIFTH, _OCTAVE = 3, 4, 7  # steps
+FOURTH, FIFTH, OCTAVE = 3, 4, 7  # steps
+_CLIPPED = 0.4  # of the length of the pattern's note
 _TONAL_BEND, _OTHER_BEND = 0.25, 0.75  # notes lost where a line changes its distance from the pattern
 
 
@@ -100,8 +101,12 @@ class Follower:
             shifts = self._pitches[rows] - self._pitches[indices] * _TRANSFORMS[transform][0]
             columns = np.where(found, np.arange(len(indices)), found.argmax(axis=1)[:, None])
             shifts = np.take_along_axis(shifts, np.maximum.accumulate(columns, axis=1), axis=1)
-            tonal = np.minimum(shifts[:, 1:], shifts[:, :-1]) % _OCTAVE == _FOURTH
+            tonal = np.minimum(shifts[:, 1:], shifts[:, :-1]) % OCTAVE == FOURTH
             credits[:, 1:] -= (shifts[:, 1:] != shifts[:, :-1]) * np.where(tonal, _TONAL_BEND, _OTHER_BEND)
+            # A long note that is met by a passing one is a coincidence. Last notes are of any length.
+            lengths = self.texture.ends - self.texture.times
+            clipped = lengths[rows] < _CLIPPED * lengths[indices] * _TRANSFORMS[transform][1]
+            credits[:, :-1] *= np.where(clipped[:, :-1], 1 / 2, 1)
         return credits
 
     def occurrences(self, indices: Ints, threshold: float, transforms: tuple[str, ...] = ()) -> list[Match]:
@@ -131,17 +136,21 @@ class Follower:
 
     def _is_answer(self, indices: Ints, row: Ints) -> bool:
         """Whether the line lies partly a fourth and partly a fifth above the pattern, in few stretches."""
-        steps = (self._pitches[row] - self._pitches[indices])[row >= 0] % _OCTAVE
-        return set(steps.tolist()) == {_FOURTH, _FIFTH} and int(np.count_nonzero(np.diff(steps))) <= 3
+        steps = (self._pitches[row] - self._pitches[indices])[row >= 0] % OCTAVE
+        return set(steps.tolist()) == {FOURTH, FIFTH} and int(np.count_nonzero(np.diff(steps))) <= 3
 
 
-def support(credits: Floats, fidelity: float) -> Floats:
-    """For each start and stop within a pattern: notes matched less notes missed, over the faithful rows."""
+def support(credits: Floats, fidelity: float, most: int | None = None) -> Floats:
+    """For each start and stop within a pattern: notes matched less notes missed, over the faithful rows.
+
+    Counting only the `most` best rows keeps a commonplace fragment from outweighing the whole.
+    """
     sums = np.concatenate((np.zeros((len(credits), 1)), np.cumsum(credits, axis=1)), axis=1)
     matched = sums[:, None, :] - sums[:, :, None]
     places = np.arange(sums.shape[1])
     sizes = places - places[:, None]
-    return np.asarray(((2 * matched - sizes) * (matched >= fidelity * sizes)).sum(axis=0) * (sizes > 0))
+    gains = (2 * matched - sizes) * ((matched >= fidelity * sizes) & (sizes > 0))
+    return np.asarray((np.sort(gains, axis=0)[-most:] if most else gains).sum(axis=0))
 
 
 @kernel

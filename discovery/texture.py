@@ -75,6 +75,17 @@ def find_grid(beats: Floats, share: float) -> int:
     return next((division for division in _DIVISIONS if near(division, _ON_THE_DOT).all()), _ROUGH_DIVISION)
 
 
+def lag_of(beats: Floats) -> float:
+    """How far the onsets most often lie behind a semiquaver, as when a sequencer delays every track.
+
+    >>> round(lag_of(np.array([0.03, 0.53, 1.28, 1.36])), 3)
+    0.03
+    """
+    lags = (beats + 1 / 8) % (1 / 4) - 1 / 8
+    slots = np.round(lags / _ON_THE_DOT).astype(np.int64)
+    return float(np.median(lags[slots == np.bincount(slots - slots.min()).argmax() + slots.min()]))
+
+
 def written_texture(beats: Floats, lengths: Floats, pitches: Ints, parts: Ints, ticks: int) -> Texture:
     """The texture of notes on a grid of `ticks` to the crotchet. Times are in crotchets."""
     places = np.round(beats * ticks).astype(np.int64)

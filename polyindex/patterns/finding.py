@@ -17,7 +17,7 @@ from discovery.motifs import find_motifs
 from discovery.points import Ints
 from discovery.spelling import ps13
 from discovery.tecs import cosiatec, found_in, siatec_compress
-from discovery.texture import Texture, find_grid, played_texture, written_texture
+from discovery.texture import Texture, find_grid, lag_of, played_texture, written_texture
 from discovery.trawling import compact_runs
 from polyindex.errors import InputError
 from polyindex.patterns.presets import Preset, load_preset
@@ -71,8 +71,9 @@ def texture_of(notes: Notes, preset: Preset) -> Texture:
     if not pitches.all():
         pitches = np.where(pitches, pitches, ps13(notes.pitch))
     parts, beats = notes.track.astype(np.int64) * 16 + notes.channel, notes.beat
-    if ticks := find_grid(beats, preset.grid_share):
-        return written_texture(beats, notes.beat_duration, pitches, parts, ticks)
+    for aligned in (beats, beats - lag_of(beats)):
+        if ticks := find_grid(aligned, preset.grid_share):
+            return written_texture(aligned, notes.beat_duration, pitches, parts, ticks)
     return played_texture(notes.onset, notes.duration, pitches, parts, preset.chord_spread)
 
 
