@@ -160,7 +160,7 @@ class Index:
         ----------
         query
             Melody text, a file, a list of ``(onset, pitch)`` or ``(onset, pitch, duration)``, a
-            ``PrettyMIDI``, a ``MidiFile``, a pattern's id, or a structured query (text that starts with ``#``).
+            ``PrettyMIDI``, a ``MidiFile``, a pattern's id, or a structured query (it starts with ``#``).
         method
             ``melody``, ``patterns``, or the paper's ``bm25``, ``sum``, ``nested``, ``and`` or ``or``.
         match

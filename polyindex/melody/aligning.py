@@ -30,6 +30,12 @@ class Alignments(NamedTuple):
     notes: NDArray[np.int32]
     note_points: NDArray[np.float32]
 
+    def joined(self, later: "Alignments") -> "Alignments":
+        """These rows and then those."""
+        return Alignments._make(
+            np.concatenate([getattr(self, name), getattr(later, name)]) for name in self._fields
+        )
+
 
 class Aligner:
     """Aligns one tune, with one effort."""
@@ -52,16 +58,25 @@ class Aligner:
         count = len(anchors.number)
         shape = count, len(self._tune.onsets)
         found = Alignments(
-            np.zeros(count), np.zeros(count, np.int64), np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
+            np.zeros(count),
+            np.zeros(count, np.int64),
+            np.full(shape, -1, np.int32),
+            np.zeros(shape, np.float32),
         )
         for segment, base in zip(records.segments, records.bases, strict=False):
             own = np.flatnonzero((anchors.number >= base) & (anchors.number < base + segment.count))
             if len(own):
-                table, bounds, local = segment.table("notes"), segment.bounds["notes"], anchors.number[own] - base
+                table, bounds, local = (
+                    segment.table("notes"),
+                    segment.bounds["notes"],
+                    anchors.number[own] - base,
+                )
                 starts, stops = bounds[local], bounds[local + 1]
                 table.verify(starts, stops)
                 duration = table["duration"].view(np.uint16)
-                notes = StoredNotes(table["onset"], duration, table["pitch"], table["velocity"], table["part"], _SECONDS)
+                notes = StoredNotes(
+                    table["onset"], duration, table["pitch"], table["velocity"], table["part"], _SECONDS
+                )
                 ways = np.empty(shape[1] * self._effort.ways, WAY)
                 rules = self._wanted, self._pitch_costs, self._costs, self._effort
                 _align_all(notes, own, starts, stops, anchors, self._tune, *rules, ways, found)
@@ -70,7 +85,7 @@ class Aligner:
 
 @kernel
 def _mark_wanted(readings: Ints, errors: Ints, reach: int, wanted: Bytes) -> None:
-    """By reading, direction, query note and pitch: a bit for each step that a note of that pitch could end."""
+    """By reading, direction, query note and pitch: a bit for each step that such a note could end."""
     for reading in range(len(readings)):
         for there in range(readings.shape[1]):
             for step in range(1, reach + 1):

@@ -44,7 +44,9 @@ NO_ANCHORS = Anchors._make([*np.empty((5, 0), np.int64), *np.empty((2, 0))])
 
 def join_anchors(parts: Sequence[Anchors]) -> Anchors:
     """One after another."""
-    return parts[0] if len(parts) == 1 else Anchors._make(map(np.concatenate, zip(*parts, strict=True)))
+    if len(parts) == 1:
+        return parts[0]
+    return Anchors._make(map(np.concatenate, zip(NO_ANCHORS, *parts, strict=True)))
 
 
 @kernel

@@ -35,13 +35,15 @@ class Places:
     def _add(self, anchors: Anchors) -> None:
         found = self._quick.align(self._records, anchors)
         self._anchors = join_anchors([self._anchors, anchors])
-        self._found = Alignments._make(map(np.concatenate, zip(self._found, found, strict=True)))
+        self._found = self._found.joined(found)
         # With every note matched, a thorough alignment has next to nothing to gain.
         self._refined = np.concatenate([self._refined, found.notes.min(axis=1) >= 0])
 
     def try_anchors(self, anchors: Anchors, count: int) -> None:
         """Align the most promising anchors quickly, a few in each piece, and keep the rest for `ranking`."""
-        anchors = anchors.take(np.lexsort((anchors.tick, self._records.keys[anchors.number], -anchors.promise)))
+        anchors = anchors.take(
+            np.lexsort((anchors.tick, self._records.keys[anchors.number], -anchors.promise))
+        )
         ranks, best = ranks_in_groups(anchors.number, len(self._records.live))
         chosen = ranks < _TRIES_A_PIECE
         chosen &= np.cumsum(chosen) <= count
@@ -68,8 +70,8 @@ class Places:
         chosen = order[leading & (ranks < _FINALS_A_PIECE) & ~self._refined[order]]
         better = self._thorough.align(self._records, self._anchors.take(chosen))
         gained = better.points > self._found.points[chosen]
-        for column, values in zip(self._found, better, strict=True):
-            column[chosen[gained]] = values[gained]
+        for name in Alignments._fields:
+            getattr(self._found, name)[chosen[gained]] = getattr(better, name)[gained]
         self._refined[chosen] = True
 
     def is_clear(self, depth: Pass) -> bool:
@@ -92,8 +94,12 @@ class Places:
         order = order[leading[self._anchors.number[order]]]
         order = order[self._anchors.number[order].argsort(kind="stable")]
         found, share = self._found, self._settings.place_share
-        rows = order[_are_distinct(self._anchors.number[order], found.points[order], found.notes[order], share)]
-        numbers, firsts, repeats = np.unique(self._anchors.number[rows], return_index=True, return_counts=True)
+        rows = order[
+            _are_distinct(self._anchors.number[order], found.points[order], found.notes[order], share)
+        ]
+        numbers, firsts, repeats = np.unique(
+            self._anchors.number[rows], return_index=True, return_counts=True
+        )
         shares = found.points[rows[firsts]] / self._length
         bonus = self._settings.repeat_bonus * (1 - 1 / repeats) * shares * (1 - shares)
         scores: Floats = np.round(shares + bonus, 6)
@@ -119,13 +125,19 @@ class Places:
             seconds = played(indices[-1]) - played(indices[0])
             tempo_ratio = round((asked(matched[-1]) - asked(matched[0])) / seconds, 3)
         shift = self._found.transposition.item(row) if self._tune.rule == PITCH else None
-        return Match(indices, round(self._found.points.item(row) / self._length, 6), matched, shift, tempo_ratio)
+        return Match(
+            indices, round(self._found.points.item(row) / self._length, 6), matched, shift, tempo_ratio
+        )
 
     def _explain(self, rows: list[int], score: float, bonus: float) -> Explanation:
         path, gains = self._found.notes[rows[0]].tolist(), self._found.note_points[rows[0]].tolist()
         notes, parts = self._records.notes(int(self._anchors.number[rows[0]])), []
         for step, (note, pitch) in enumerate(zip(path, self._melody.notes.pitch.tolist(), strict=True)):
-            found = "missed" if note < 0 else f"{pitch_to_name(notes.pitch.item(note))} at {notes.onset[note]:.2f} s"
+            found = (
+                "missed"
+                if note < 0
+                else f"{pitch_to_name(notes.pitch.item(note))} at {notes.onset[note]:.2f} s"
+            )
             parts.append(Explanation(f"note {step + 1}, {pitch_to_name(pitch)}: {found}", gains[step]))
         if (other_mode := self._found.points.item(rows[0]) - sum(gains)) < -1e-3:
             parts.append(Explanation("the tune is in the other mode", other_mode))

@@ -56,5 +56,6 @@ class MelodyQuery(MusicQuery):
     def _anchors(self, records: RecordSet, allowed: Mask, depth: Pass, top: int) -> Anchors:
         if self._tune.rule != PITCH:
             return scan(self._tune, records, allowed)
-        lookups, rows = choose_lookups(self._tune, records, self._settings.doubts, depth)
-        return vote(self._tune, records, allowed, lookups, rows, max(depth.pieces, top))
+        doubts = self._settings.doubts
+        lookups, rows = choose_lookups(self._tune, records, doubts, depth)
+        return vote(self._tune, records, allowed, lookups, rows, max(depth.pieces, top), doubts.crowding)

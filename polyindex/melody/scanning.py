@@ -71,7 +71,7 @@ def _scan(
     ends: Ints,
     gaps: Floats,
 ) -> None:
-    """Keep, for each record, the last notes of the places with the least distance, and the gaps before them."""
+    """Keep the last notes of each record's closest places, and the gaps before them."""
     # Parts are interleaved in time, so each has its own column of the edit table, as vertical differences.
     rises, falls = np.empty(_PART_STATES, np.int64), np.empty(_PART_STATES, np.int64)
     distance, previous = np.empty(_PART_STATES, np.int64), np.full(_PART_STATES, -1, np.int64)

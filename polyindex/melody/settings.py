@@ -14,6 +14,7 @@ class Doubts(NamedTuple):
     wrong: float
     octave: float
     tier: float
+    crowding: float
 
 
 class Pass(NamedTuple):

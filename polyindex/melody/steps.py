@@ -66,8 +66,7 @@ def _texture_cost(notes: StoredNotes, note: int, other: int, step: int, costs: C
     silent = max(1 - notes.seconds[notes.duration[min(note, other)] & 0x7FFF] / gap, 0.0)
     inner, other_inner = notes.velocity[note] < ON_TOP, notes.velocity[other] < ON_TOP
     cost: float = costs.silence * silent + costs.inner * other_inner + costs.layer * (inner != other_inner)
-    cost += costs.part * (notes.part[other] != notes.part[note])
-    return cost
+    return cost + (costs.part if notes.part[other] != notes.part[note] else 0.0)
 
 
 @inner_kernel
@@ -99,11 +98,22 @@ def grow(
             break
         here = middle + done * direction
         for way in range(here * width, (here + 1) * width):
-            score, note, stretch, shift = ways[way]["score"], ways[way]["note"], ways[way]["stretch"], ways[way]["shift"]
+            score, note, stretch, shift = (
+                ways[way]["score"],
+                ways[way]["note"],
+                ways[way]["stretch"],
+                ways[way]["shift"],
+            )
             if score < best_score - effort.beam:
                 continue
-            steps, next_gap = min(effort.reach, remaining - done), abs(onsets[here + direction] - onsets[here])
-            limit = stretch * max(2.5 * next_gap, 1.3 * abs(onsets[here + steps * direction] - onsets[here])) + 0.1
+            steps, next_gap = (
+                min(effort.reach, remaining - done),
+                abs(onsets[here + direction] - onsets[here]),
+            )
+            limit = (
+                stretch * max(2.5 * next_gap, 1.3 * abs(onsets[here + steps * direction] - onsets[here]))
+                + 0.1
+            )
             limit = limit if has_rhythm else min(3 * limit, _LONGEST_STEP)
             now, own_pitch, own_part = onset[note], np.int64(pitch[note]), part[note]
             passed, waits, passed_until, waited = 0, 0, note + direction, 0.0
@@ -116,7 +126,9 @@ def grow(
                 if not fitting or gap < _SHORTEST_STEP:
                     continue
                 leap = pitch[other] - own_pitch
-                if rule != PITCH and (velocity[other] < ON_TOP or part[other] != own_part or abs(leap) > MAX_LEAP):
+                if rule != PITCH and (
+                    velocity[other] < ON_TOP or part[other] != own_part or abs(leap) > MAX_LEAP
+                ):
                     continue
                 for step in range(1, steps + 1):
                     if not fitting >> step & 1:
@@ -128,11 +140,15 @@ def grow(
                         asked = pitches[there] - pitches[there - direction]
                         cost += (leap > 0) != (asked > 0) or (leap < 0) != (asked < 0)
                     expected = abs(onsets[there] - onsets[here]) * stretch
-                    late = 2 * (gap - expected) / (gap + expected + 2 * _TIMING_FLOOR)  # close to the log ratio
+                    late = (
+                        2 * (gap - expected) / (gap + expected + 2 * _TIMING_FLOOR)
+                    )  # close to the log ratio
                     if has_rhythm and abs(late) > _MAX_TIMING_ERROR:
                         continue
                     mistiming = costs.timing * late * late
-                    cost += mistiming * costs.timing_limit / (costs.timing_limit + mistiming) + costs.looseness * abs(late)
+                    cost += mistiming * costs.timing_limit / (
+                        costs.timing_limit + mistiming
+                    ) + costs.looseness * abs(late)
                     slot = there * width  # the way to the same note, or else the worst
                     for rival in range(there * width, (there + 1) * width):
                         if ways[rival]["note"] == np.int64(other):
@@ -154,10 +170,14 @@ def grow(
                     # A query note that is left out may stand for one of the notes passed over.
                     cost += costs.near * max(near - step + 1, 0) + costs.same * same + costs.above * above
                     cost += costs.wait * soft_log(max(waits - step + 1.0, 0.0))
-                    cost += _texture_cost(notes, note, np.int64(other), step, costs)
+                    cost += _texture_cost(notes, note, note + ahead * direction, step, costs)
                     if cost >= affordable:
                         continue
-                    ways[slot]["score"], ways[slot]["note"], ways[slot]["previous"] = score + 1 - cost, other, way
+                    ways[slot]["score"], ways[slot]["note"], ways[slot]["previous"] = (
+                        score + 1 - cost,
+                        other,
+                        way,
+                    )
                     ways[slot]["stretch"] = stretch * (1 + costs.drift * max(min(late, 0.5), -0.5))
                     ways[slot]["shift"] = shift + error * (abs(error) == 12)
                     reached = max(reached, done + step)

@@ -14,11 +14,7 @@ _USUAL_GAP = 0.3  # seconds; a query is brought to this pace, so the unit of its
 # How well each semitone above the tonic suits a key: 2 in the triad, 1 in the scale, -3 outside it.
 _MAJOR = np.array([2, -3, 1, -3, 2, 1, -3, 2, -3, 1, -3, 1])
 _MINOR = np.array([2, -3, 1, 2, -3, 1, -3, 2, 1, 0, 1, 1])
-_MINOR_DEGREES = (
-    (3, 8, 10),
-    (3, 8),
-    (3,),
-)  # the degrees that are low in the natural, harmonic and melodic minor
+_MINOR_DEGREES = (3, 8, 10), (3, 8), (3,)  # those that are low in the natural, harmonic and melodic minor
 
 
 class Tune(NamedTuple):

@@ -94,7 +94,7 @@ def _field_columns(
     narrow = codes.max(initial=0) < 1 << 32
     words = {"code": codes.astype(np.uint32 if narrow else np.int64), "end": ends.astype(np.uint32)}
     count = ends[-1] if len(ends) else 0
-    postings = {"high": high[:count], "low": low[:count]}
+    postings: dict[str, NDArray[Any]] = {"high": high[:count], "low": low[:count]}
     return words, postings | ({"payload": payload[:count]} if len(payload) else {})
 
 

@@ -141,7 +141,7 @@ def link_notes(
             cost += (
                 costs.near * near + costs.same * same + costs.above * above + costs.wait * _LOG_COUNTS[waits]
             )
-            cost += costs.layer * _count_bits(np.int64(layers[note] ^ layers[later]))
+            cost += costs.layer * _count_bits(layers[note] & 3 ^ layers[later])
             rivals = _bits(max(step - leap + 1, -_OWN_BIT), min(step + leap - 1, _OWN_BIT)) if leap else 0
             cost += costs.rival * (chord & rivals != 0)
             cost += costs.loudness * abs(np.int64(velocity[later]) - np.int64(velocity[note]))

@@ -121,11 +121,8 @@ def _list_paths(
                     if chance < voice.min_chance or count == len(paths):
                         break
                     fourth = successors[third, rank3]
-                    if (next_in_line[first], next_in_line[second], next_in_line[third]) == (
-                        second,
-                        third,
-                        fourth,
-                    ):
+                    on_line = next_in_line[first] == second and next_in_line[second] == third
+                    if on_line and next_in_line[third] == fourth:
                         continue
                     paths[count, 0], paths[count, 1], paths[count, 2] = first, second, third
                     paths[count, 3], paths[count, 4] = fourth, chance < voice.sure_chance
@@ -153,7 +150,7 @@ def _spell_paths(
     """Write the word of each path whose leaps can be spelled."""
     count = 0
     for path in range(len(paths)):
-        code, widest = 0, 0
+        code = widest = np.int64(0)
         for step in range(WORD_NOTES - 1):
             interval = np.int64(pitch[paths[path, step + 1]]) - np.int64(pitch[paths[path, step]])
             code, widest = code * INTERVALS + interval + MAX_LEAP, max(widest, abs(interval))
