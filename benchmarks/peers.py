@@ -2,12 +2,14 @@
 
     python -m benchmarks.peers CORPUS QUERIES [--pieces N] [--whoosh-pieces N]
 
-QUERIES is a folder of ``.jsonl`` query sets. Making the words, and each peer's input, is never timed.
+QUERIES is a folder of ``.jsonl`` query sets. Making the words, and each engine's input, is never timed:
+ours takes integer codes, and the peers take text.
 
 Writing is CPU time over all threads. tantivy is timed on plain text, its fastest input, although text
 cannot put several words at one position. It is searched in a second index, written from ready tokens at
 their true positions, where a phrase with one word of gap and a slop of 1 is exactly ``#od3``.
-A query's time is its fastest in several passes over all the queries, for the best 15 ids and scores.
+A query's time is its fastest in several passes over all the queries, for the best 15 records and scores.
+Neither engine keeps results from one pass to the next.
 """
 
 import argparse
@@ -43,7 +45,7 @@ TOKEN = b'{"offset_from":0,"offset_to":0,"position_length":1,"position":%b,"text
 DIGITS = 8
 
 
-def build_index(corpus: Path, pieces: int | None, folder: Path) -> Index:
+def build_index(corpus: Path, pieces: int, folder: Path) -> Index:
     """An index of envelope words alone, of the corpus or of evenly spaced files in it."""
     folder.mkdir()
     (folder / "env.toml").write_text('words = ["env"]\npatterns = ""\n')
@@ -287,7 +289,7 @@ def main() -> None:
     )
     parser.add_argument("corpus", type=Path)
     parser.add_argument("queries", type=Path)
-    parser.add_argument("--pieces", type=int, help="compare with tantivy on a sample, not on every piece")
+    parser.add_argument("--pieces", type=int, default=1000, help="the sample for tantivy; 0 for every piece")
     parser.add_argument(
         "--whoosh-pieces", type=int, default=30, help="the sample for stock Whoosh; 0 for none"
     )

@@ -6,6 +6,7 @@ A list is a rising run of rows, either packed as in `Postings` (`high`, `low`) o
 joined lie in one array. No match runs from one record into the next.
 """
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,24 @@ from numpy.typing import NDArray
 from corpus_tools.notes import Floats
 from polyindex._jit import inner_kernel, kernel
 from polyindex.query.base import Ints
-from polyindex.store.postings import CELL_BITS, Bytes
+from polyindex.store.postings import CELL, CELL_BITS, MAX_SPAN, Bytes
 from polyindex.store.tables import BLOCK_BITS
 
 Highs = NDArray[np.uint16]
 Positions = NDArray[np.int32]
+Bits = NDArray[np.uint64]
+
+_SKEW = 16  # when one list is this many times as long as the other, galloping beats reading both
+
+
+class _Scratch(threading.local):
+    """A bit for each position, one set for each thread. Kernels leave all of them clear."""
+
+    def __init__(self) -> None:
+        self.bits: Bits = np.zeros(MAX_SPAN // 64 + 2, np.uint64)
+
+
+SCRATCH = _Scratch()
 
 
 @inner_kernel
@@ -68,9 +82,39 @@ def followed(
     return count
 
 
+@inner_kernel
+def _followed_by_bits(
+    high: Highs,
+    low: Bytes,
+    first: int,
+    first_stop: int,
+    second: int,
+    second_stop: int,
+    width: int,
+    bits: Bits,
+    found: Positions,
+) -> int:
+    """As `followed`, with no branch to mispredict. A `width` up to `CELL` stays in its record."""
+    one, six, last = np.uint64(1), np.uint64(6), np.uint64(63)
+    for row in range(second, second_stop):
+        bit = np.uint64(_at(high, low, row))
+        bits[bit >> six] |= one << (bit & last)
+    count, reach = 0, (one << np.uint64(width)) - one
+    for row in range(first, first_stop):
+        position = _at(high, low, row)
+        bit = np.uint64(position + 1)
+        ahead = bits[bit >> six] >> (bit & last) | bits[(bit >> six) + one] << one << (~bit & last)
+        found[np.uint64(count)] = position
+        count += (ahead & reach) != 0
+    for row in range(second, second_stop):
+        bits[np.uint64(_at(high, low, row)) >> six] = 0
+    return count
+
+
 @kernel
 def count_pairs(
     pairs: Ints,
+    bits: Bits,
     codes: NDArray[Any],
     ends: NDArray[np.uint32],
     unchecked_words: Bytes,
@@ -113,22 +157,30 @@ def count_pairs(
         longest = max(longest, rows[pair + 2] - rows[pair])
         room += min(rows[pair + 2] - rows[pair], records)
     found, counts = np.empty(longest, np.int32), np.empty(3 * room, np.float64)
+    firsts = np.empty(min(longest, records) + 1, np.int64)  # each record's first match
     filled = 0
     for pair in range(0, len(pairs), 4):
-        first, width, matches = rows[pair], pairs[pair + 3], rows[pair + 2] - rows[pair]
-        if width:
-            second, second_stop = rows[pair + 1], rows[pair + 3]
-            matches = followed(
-                high, low, first, first + matches, second, second_stop, width, record_at, found
-            )
-        latest = -1
+        first, second, first_stop, second_stop = rows[pair], rows[pair + 1], rows[pair + 2], rows[pair + 3]
+        width, matches, others = pairs[pair + 3], first_stop - first, second_stop - second
+        if not width:
+            for match in range(matches):
+                found[match] = _at(high, low, first + match)
+        elif width <= CELL and max(matches, others) < _SKEW * min(matches, others):
+            matches = _followed_by_bits(high, low, first, first_stop, second, second_stop, width, bits, found)
+        else:
+            matches = followed(high, low, first, first_stop, second, second_stop, width, record_at, found)
+        holders, latest = 0, -1
         for match in range(matches):
-            position = found[match] if width else _at(high, low, first + match)
-            if record_at[position >> CELL_BITS] > latest:
-                latest = record_at[position >> CELL_BITS]
-                counts[filled], counts[filled + 1], counts[filled + 2] = pairs[pair + 2], base + latest, 0
-                filled += 3
-            counts[filled - 1] += 1
+            record = record_at[np.uint64(found[match] >> CELL_BITS)]
+            firsts[np.uint64(holders)] = match
+            holders += record > latest
+            latest = max(latest, record)
+        firsts[holders] = matches
+        for holder in range(holders):
+            counts[filled] = pairs[pair + 2]
+            counts[filled + 1] = base + record_at[found[firsts[holder]] >> CELL_BITS]
+            counts[filled + 2] = firsts[holder + 1] - firsts[holder]
+            filled += 3
     return counts[:filled]
 
 

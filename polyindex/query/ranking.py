@@ -49,23 +49,23 @@ class _Run:
         self._plan, self._statistics = plan, statistics
         parts = []
         for segment, source in enumerate(statistics.sources):
-            counts = joins.count_pairs(plan.pairs, *source)
+            counts = joins.count_pairs(plan.pairs, joins.SCRATCH.bits, *source)
             parts.append(self._verify_and_count(segment) if counts is None else counts)
         if plan.others:
             parts += count_others(plan, statistics, self._lexicons)
         self._counts = parts[0] if len(parts) == 1 else np.concatenate(parts or [_NO_COUNTS])
-        self.numbers, self.scores, self._table = self._score(allowed, min(top, len(allowed)))
+        self.numbers, self.scores, self._table = self._score(allowed, min(top, len(allowed)), False)
 
     def _verify_and_count(self, segment: int) -> Floats:
         postings, pairs = self._statistics.postings[segment], self._plan.pairs
         postings.locate(pairs.reshape(-1, 4)[:, :2].ravel())
-        counts = joins.count_pairs(pairs, *self._statistics.sources[segment])
+        counts = joins.count_pairs(pairs, joins.SCRATCH.bits, *self._statistics.sources[segment])
         if counts is None:  # the two searches ended in different places, which sorted codes cannot cause
             postings.words.verified()
             raise damaged(postings.words.path, "has a dictionary that is out of order")
         return counts
 
-    def _score(self, allowed: Mask, top: int) -> tuple[Ints, Floats, Floats]:
+    def _score(self, allowed: Mask, top: int, tabulate: bool) -> tuple[Ints, Floats, Floats]:
         plan, known = self._plan, self._statistics
         return beliefs.score_records(
             plan.program,
@@ -77,6 +77,7 @@ class _Run:
             known.keys,
             known.constants,
             top,
+            tabulate,
         )
 
     @cached_property
@@ -104,7 +105,7 @@ class _Run:
         number = int(self.numbers[rank])
         alone = np.zeros(len(self._statistics.live), bool)
         alone[number] = True
-        table = self._score(alone, 1)[2].tolist()
+        table = self._score(alone, 1, True)[2].tolist()
         root = self._explain(len(table) - 1, table, number)
         length = f"{self._statistics.relative_lengths[number]:.3g} times the mean length"
         return root._replace(label=f"{root.label}; the record has {length}")

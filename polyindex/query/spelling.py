@@ -1,7 +1,5 @@
 """Words as they are typed, with ``?`` for any ratio letter, and the codes that they stand for."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from polyindex.errors import QueryError
@@ -24,7 +22,6 @@ def find_fault(word: str, encoding: PaperEncoding) -> tuple[int, str] | None:
     return None
 
 
-@lru_cache(maxsize=4096)
 def code_of(word: str, encoding: PaperEncoding) -> int | None:
     """A word's code, or None if it has wildcards. Raises QueryError if it cannot be spelled."""
     code = encoding.word_to_code(word)

@@ -11,6 +11,7 @@ therefore sort like words.
 """
 
 import math
+from operator import getitem
 from string import ascii_lowercase, ascii_uppercase
 
 import numpy as np
@@ -44,6 +45,13 @@ class PaperEncoding:
         )
         #: The letters that may stand at each place of a word.
         self.alphabets = ((INTERVAL_LETTERS, ratio_letters) * settings.n)[: 2 * settings.n - 3]
+        self._place_values = [
+            {
+                letter: digit * math.prod(map(len, self.alphabets[after:]))
+                for digit, letter in enumerate(letters)
+            }
+            for after, letters in enumerate(self.alphabets, 1)
+        ]
 
     def _interval_letter(self, semitones: int) -> str:
         classes = self.settings.interval_classes
@@ -54,13 +62,10 @@ class PaperEncoding:
         """The code of a word, or None if this encoding cannot spell it."""
         if len(word) != len(self.alphabets):
             return None
-        code = 0
-        for letter, alphabet in zip(word, self.alphabets, strict=True):
-            digit = alphabet.find(letter)
-            if digit < 0:
-                return None
-            code = code * len(alphabet) + digit
-        return code
+        try:
+            return sum(map(getitem, self._place_values, word))
+        except KeyError:
+            return None
 
     def code_to_word(self, code: int) -> str:
         """The inverse of `word_to_code`."""

@@ -81,6 +81,17 @@ def test_the_filter_and_the_cut_change_no_score(doodles, text):
     assert list(ranked(query, pieces, allowed, 3).items()) == others[:3]
 
 
+@pytest.mark.parametrize("width", [32, 33, 500])
+def test_no_window_runs_into_the_next_piece(tmp_path, width):
+    # Each piece ends with 0YB at position 31, as near to the next piece's first word, bY0, as a word can be.
+    index = build(tmp_path, {name: line([62, *[60] * 32, 62]) for name in "abc"}, n=3)
+    assert len(index.search(f"#od{width}(bY0 0YB)")) == 3
+    assert not index.search(f"#od{width}(0YB bY0)")
+    assert not index.search(f"#od{width}(0?B bY0)")
+    assert "1 of 2 in order" in index.search(f"#mod{width}(0YB bY0)", explain=True)[0].explanation.label
+    assert "tf 1," in index.search(f"#uw{width}(0YB bY0)", explain=True)[0].explanation.label
+
+
 def test_the_published_checks_of_belief_and_bm25(tmp_path):
     # N = 100, df = 10, tf = 2, and every piece has the mean length.
     pieces = {f"p{n}": line([60, 62, 64, 66, 68] if n < 10 else [60] * 5) for n in range(100)}
