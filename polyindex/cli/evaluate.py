@@ -1,12 +1,12 @@
 """Commands that measure retrieval: evaluate and make-queries."""
 
-import os
 import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from polyindex.cli.outputs import check_outputs
 from polyindex.cli.shell import (
     DEFAULT_INDEX,
     IndexOption,
@@ -23,7 +23,6 @@ from polyindex.cli.shell import (
     show_progress,
     tell,
 )
-from polyindex.errors import InputError
 
 _METHOD_HELP = (
     "melody (the default), patterns, similar, bm25, sum, nested, and, or; also as in nested:all or "
@@ -59,7 +58,7 @@ def evaluate_command(
 
     labels = [each.label for each in parse_methods(method or ["melody"], match, words, where, top)]
     outputs = [*(run_paths(run, labels) if run and run.name else [run]), report, csv]
-    _check_outputs([path for path in outputs if path], [path for path in (queries, qrels, index) if path])
+    check_outputs([path for path in outputs if path], [path for path in (queries, qrels, index) if path])
     with Index.open(index) as opened, show_progress() as progress:
         found = evaluate(
             opened,
@@ -105,21 +104,6 @@ def evaluate_command(
         tell(f"Wrote {', '.join(str(path) for path in outputs if path)}.")
 
 
-def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
-    """Refuse, before the work is done, an output that cannot be written or would replace an input."""
-    from corpus_tools.files import is_music
-
-    for place, path in enumerate(outputs):
-        if path.is_dir():
-            raise InputError(f"{path} is a folder: give a file's name")
-        if is_music(path.name) and path.exists():
-            raise InputError(f"{path} is a music file: give the output another name")
-        for other in (*inputs, *outputs[:place]):
-            is_alias = path.exists() and other.exists() and path.samefile(other)
-            if is_alias or Path(os.path.realpath(path)).is_relative_to(os.path.realpath(other)):
-                raise InputError(f"writing {path} would change {other}: give the output another name")
-
-
 @app.command("make-queries")
 def make_queries_command(
     out: Annotated[Path, typer.Argument(help="A folder for queries.jsonl and qrels.txt, or NAME.jsonl.")],
@@ -136,7 +120,7 @@ def make_queries_command(
     from polyindex.evaluation.known_items import make_queries, new_paths
     from polyindex.index import Index
 
-    _check_outputs(list(new_paths(out)), [index])
+    check_outputs(list(new_paths(out)), [index])
     with Index.open(index) as opened:
         made = make_queries(opened, count=count, errors=errors, seed=seed, where=where)
     queries, qrels = map(str, made.write(out))

@@ -1,7 +1,5 @@
 """What an evaluation found, and the files that it can be saved as."""
 
-import csv
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +14,7 @@ from polyindex.evaluation.methods import Method
 from polyindex.evaluation.statistics import confidence_interval, paired_p_value
 from polyindex.evaluation.trec import format_ranking
 from polyindex.index import AnyPath
+from polyindex.saving import rows_to_csv, save_csv, save_text
 
 
 @dataclass
@@ -189,23 +188,21 @@ class Report:
     def to_csv(self) -> str:
         """A row for each method and query. Text that a spreadsheet would run gets a ``'`` in front."""
         rows = [{"method": each.method, **row.to_dict()} for each in self for row in each.rows]
-        text = io.StringIO()
-        csv.writer(text).writerows([rows[0], *(map(_inert, row.values()) for row in rows)])
-        return text.getvalue()
+        return rows_to_csv(list(rows[0]), (row.values() for row in rows))
 
     def write_html(self, path: AnyPath) -> None:
         """Save `to_html`."""
-        _write(Path(path), self.to_html())
+        save_text(Path(path), self.to_html())
 
     def write_csv(self, path: AnyPath) -> None:
-        """Save `to_csv`, with the byte order mark by which Excel knows UTF-8."""
-        _write(Path(path), "\ufeff" + self.to_csv())
+        """Save `to_csv`."""
+        save_csv(Path(path), self.to_csv())
 
     def write_runs(self, path: AnyPath) -> list[Path]:
         """Save each method's TREC run under the names that `run_paths` gives, and return them."""
         paths = run_paths(Path(path), [result.method for result in self])
         for result, run in zip(self, paths, strict=True):
-            _write(run, result.to_run())
+            save_text(run, result.to_run())
         return paths
 
 
@@ -214,13 +211,3 @@ def run_paths(path: Path, methods: list[str]) -> list[Path]:
     if len(methods) == 1:
         return [path]
     return [path.with_name(f"{path.stem}.{method.replace(':', '-')}{path.suffix}") for method in methods]
-
-
-def _inert(cell: object) -> object:
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
-
-
-def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")

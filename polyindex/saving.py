@@ -1,0 +1,29 @@
+"""Saving results as text, and as CSV that a spreadsheet opens safely."""
+
+import csv
+import io
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def rows_to_csv(columns: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    """A table with a header. Text that a spreadsheet would run gets a ``'`` in front."""
+    text = io.StringIO()
+    csv.writer(text).writerows([columns, *(map(_inert, row) for row in rows)])
+    return text.getvalue()
+
+
+def save_csv(path: Path, text: str) -> None:
+    """Write CSV with the byte order mark by which Excel knows UTF-8."""
+    save_text(path, "\ufeff" + text)
+
+
+def save_text(path: Path, text: str) -> None:
+    """Write UTF-8, making the folders on the way."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def _inert(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
