@@ -71,6 +71,7 @@ def parse_melody_text(text: str) -> tuple[Notes, bool, bool]:
         if pitch is not None:
             if floats and rows:
                 octaves = _octaves_to_nearest(pitch, morphetic, *rows[-1][2:])
+                octaves += (pitch + 12 * octaves < 0) - (pitch + 12 * octaves > 127)  # a long run turns back
                 pitch, morphetic = pitch + 12 * octaves, morphetic + 7 * octaves
             if not 0 <= pitch <= 127:
                 raise _mistake(text, place, "this note lies outside MIDI's range, C-1 to G9 or 0 to 127")
