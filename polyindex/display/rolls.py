@@ -64,3 +64,15 @@ def missed_notes(hit: Hit, melody: Melody | None) -> list[Note]:
     pitches = (query.pitch[missed].astype(int) + shift).clip(0, 127)
     columns = onsets.round(3), pitches, (pace * query.duration[missed]).round(3)
     return list(map(Note._make, zip(*(column.tolist() for column in columns), strict=True)))
+
+
+def altered_notes(hit: Hit, melody: Melody | None) -> list[Note]:
+    """The query's notes that were matched to another pitch, as the query has them, in the piece's key."""
+    if melody is None or hit.transposition is None or not hit.matched:
+        return []
+    wanted = (melody.notes.pitch[hit.matched].astype(int) + hit.transposition).tolist()
+    return [
+        note._replace(pitch=min(max(pitch, 0), 127))
+        for note, pitch in zip(hit.notes, wanted, strict=True)
+        if pitch != note.pitch and (melody.has_octaves or (pitch - note.pitch) % 12)
+    ]

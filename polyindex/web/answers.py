@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from corpus_tools.export import notes_to_midi, notes_to_wav
 from corpus_tools.melody import Melody, read_melody
 from corpus_tools.notes import Notes
-from polyindex.display.rolls import missed_notes, notes_to_roll
+from polyindex.display.rolls import altered_notes, missed_notes, notes_to_roll
 from polyindex.errors import InputError, QueryError
 from polyindex.hits import Hit, Hits
 from polyindex.index import Index
@@ -20,6 +20,8 @@ from polyindex.web.melodies import Upload, melody_to_dict, text_to_source, tidy
 from polyindex.web.settings import SETTINGS
 
 Json = dict[str, Any]
+
+_LEAST_CONTEXT = 0.75  # seconds
 
 
 def _find(index: Index, asked: requests.TextSearch) -> Hits:
@@ -40,14 +42,23 @@ def search_file(index: Index, asked: requests.FileSearch, upload: Upload) -> lis
 def results(index: Index, asked: requests.TextSearch) -> Json:
     """The hits, with all that is needed to draw and play them."""
     hits = _find(index, asked)
-    return {"remarks": hits.remarks, "hits": [_drawable(index, hit, hits.melody) for hit in hits]}
+    keeps_pitch = asked.match.lower() in ("both", "pitch")
+    return {
+        "remarks": hits.remarks,
+        "hits": [_drawable(index, hit, hits.melody, keeps_pitch) for hit in hits],
+    }
 
 
-def _drawable(index: Index, hit: Hit, melody: Melody | None) -> Json:
-    start = max(hit.start - SETTINGS.context_seconds, min(hit.start, 0))
-    end = min(hit.end + SETTINGS.context_seconds, start + SETTINGS.passage_seconds)
-    roll = notes_to_roll(index.notes(hit.piece), start, end)
-    return {**hit.to_dict(), "roll": roll, "missed_notes": missed_notes(hit, melody)}
+def _drawable(index: Index, hit: Hit, melody: Melody | None, keeps_pitch: bool) -> Json:
+    context = min(SETTINGS.context_seconds, max((hit.end - hit.start) / 2, _LEAST_CONTEXT))
+    start = max(hit.start - context, min(hit.start, 0))
+    end = min(hit.end + context, start + SETTINGS.passage_seconds)
+    return {
+        **hit.to_dict(),
+        "roll": notes_to_roll(index.notes(hit.piece), start, end),
+        "missed_notes": missed_notes(hit, melody),
+        "altered_notes": altered_notes(hit, melody) if keeps_pitch else [],
+    }
 
 
 def text_melody(index: Index, asked: requests.TextMelody) -> Json:
@@ -140,5 +151,6 @@ def info(index: Index) -> Json:
     cache = index.snapshot.pieces.cache
     if info not in cache:  # the totals read every record
         totals = index.info()
-        cache[info] = {name: totals[name] for name in ("pieces", "notes", "patterns", "words", "fields")}
+        names = ("pieces", "notes", "patterns", "awaiting_patterns", "words", "fields")
+        cache[info] = {name: totals[name] for name in names}
     return dict(cache[info])

@@ -40,9 +40,9 @@ async def search_by_file(request: Request, asked: Annotated[requests.FileSearch,
 
 @router.get("/results")
 async def search_with_rolls(request: Request, asked: Annotated[requests.TextSearch, Query()]) -> Response:
-    """`remarks` and `hits`. Each hit also has the `roll` of its passage, and `missed_notes` as rows of onset,
-    pitch and duration. A roll has `start`, `end`, `bars`, and lists of its notes' `index`, `onset`,
-    `duration`, `pitch`, `velocity` and `track`."""
+    """`remarks` and `hits`. Each hit also has the `roll` of its passage. Its `missed_notes` and
+    `altered_notes` (matched to another pitch) are rows of onset, pitch and duration. A roll has `start`,
+    `end`, `bars`, and lists of its notes' `index`, `onset`, `duration`, `pitch`, `velocity` and `track`."""
     return await _json(request, answers.results, asked)
 
 

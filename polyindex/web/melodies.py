@@ -17,7 +17,7 @@ from polyindex.query.parser import parse_query
 from polyindex.web.settings import SETTINGS
 
 _PATTERN_ID = re.compile(r".+#p\d+", re.DOTALL)
-_EXAMPLE_TRIES = 4  # pieces looked at for each example
+_EXAMPLE_TRIES = 12  # pieces looked at for each example
 _EXAMPLE_PITCHES = 5  # different ones, for a line to count as a tune
 
 

@@ -9,6 +9,7 @@ import json
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import suppress
+from copy import copy
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,7 @@ class Runner:
 
 def _answer(index: Index, task: Task, arguments: tuple[Any, ...]) -> bytes:
     index.refresh()
-    answer = task(index, *arguments)
+    answer = task(copy(index), *arguments)  # the copy keeps its commit while other threads refresh
     return answer if isinstance(answer, bytes) else json.dumps(answer, allow_nan=False).encode()
 
 

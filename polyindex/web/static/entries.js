@@ -22,7 +22,12 @@ export const downloads = (excerpt) =>
     const href = url("/api/excerpt", { ...excerpt, format });
     return h(
       "a.button.quiet",
-      { href, download: "", "aria-label": `Download ${name}` },
+      {
+        href,
+        download: "",
+        title: format === "wav" && "Up to two minutes",
+        "aria-label": `Download ${name}`,
+      },
       icon("download"),
       name,
     );

@@ -35,6 +35,8 @@ export function clock(seconds) {
   return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
 }
 
+export const barName = (bar) => (bar < 1 ? "upbeat" : `bar ${bar}`);
+
 export function keyShift(semitones) {
   if (!semitones) return "same key";
   const [octaves, rest] = [Math.floor(Math.abs(semitones) / 12), Math.abs(semitones) % 12];

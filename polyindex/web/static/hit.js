@@ -1,7 +1,7 @@
 // One result: the passage as a piano roll, what is known of it, and ways to hear it.
 import { h, percent } from "./dom.js";
 import { byline, downloads, facts, pieceLink } from "./entries.js";
-import { clock, count, keyShift, tempo } from "./format.js";
+import { barName, clock, count, keyShift, tempo } from "./format.js";
 import { extent, rollToNotes, rowsToNotes, widened } from "./notes.js";
 import { stillRoll } from "./roll.js";
 import { playButton } from "./sound.js";
@@ -11,7 +11,8 @@ const LINKED_NOTES = 1200; // that an address may name
 
 export function hitCard(hit, rank) {
   const { start, end, bars } = hit.roll;
-  const [notes, missed, lit] = [rollToNotes(hit.roll), rowsToNotes(hit.missed_notes), new Set(hit.indices)];
+  const [notes, lit] = [rollToNotes(hit.roll), new Set(hit.indices)];
+  const missed = rowsToNotes([...hit.missed_notes, ...hit.altered_notes]);
   const matched = notes.filter(({ index }) => lit.has(index));
   const all = widened(extent([...notes, ...missed]), 2, 16);
   const near = matched.length ? widened(extent([...matched, ...missed]), 2, 0) : all;
@@ -57,12 +58,13 @@ export function hitCard(hit, rank) {
     ),
     roll,
     facts(
-      h("b", null, `bar ${hit.bar}`),
+      h("b", null, barName(hit.bar)),
       clock(hit.start),
       hit.track_name,
       hit.transposition !== null && keyShift(hit.transposition),
       hit.tempo_ratio && tempo(hit.tempo_ratio),
-      asked && h(missed.length ? "span.incomplete" : "span", null, `${hit.matched.length} of ${asked} notes`),
+      asked &&
+        h(missed.length ? "span.incomplete" : "span", null, `${asked - missed.length} of ${asked} notes`),
       hit.places.length && count(hit.places.length, "more place"),
     ),
     h("div.row", null, actions),

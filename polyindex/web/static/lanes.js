@@ -2,11 +2,12 @@
 import { api } from "./api.js";
 import { $, drag, h, percent } from "./dom.js";
 import { byline, pieceLink, searchLink } from "./entries.js";
-import { capital, clock, count, keyShift, tempo } from "./format.js";
+import { barName, capital, clock, count, keyShift, tempo } from "./format.js";
 import { rollToNotes } from "./notes.js";
 import { hue, stillRoll, thumbnail } from "./roll.js";
 import { play, playButton } from "./sound.js";
 
+const MAX_ROWS = 3;
 const RELATIONS = { copy: "Near copy", version: "Version", passage: "Shared passage" };
 
 function placed(viewer, { start, end }) {
@@ -30,8 +31,20 @@ export function overviewLane(viewer) {
   return h("div.lane.overview", null, h("span.faint", null, `The whole piece, ${clock(box.end)}`), roll);
 }
 
+/** A row for each span, so that those that overlap, as in a stretto, do not hide each other. */
+function stack(spans) {
+  const ends = Array(MAX_ROWS).fill(-Infinity);
+  return spans.map(({ start, end }) => {
+    const free = ends.findIndex((taken) => taken < start + (end - start) / 4);
+    const row = free < 0 ? ends.indexOf(Math.min(...ends)) : free;
+    ends[row] = end;
+    return row;
+  });
+}
+
 /** Buttons along the piece. Each span has `start`, `end`, `label` and `notes()`, and may be `loose`. */
 function timeline(viewer, spans, place, onChoose) {
+  const rows = stack(spans);
   const buttons = spans.map((span, at) => {
     const onclick = ({ currentTarget }) => {
       $(".span.current")?.classList.remove("current");
@@ -49,7 +62,7 @@ function timeline(viewer, spans, place, onChoose) {
   });
   const onkeydown = ({ key, target }) =>
     buttons[buttons.indexOf(target) + { ArrowLeft: -1, ArrowRight: 1 }[key]]?.focus();
-  return h("div.timeline", { onkeydown }, buttons);
+  return h("div.timeline", { onkeydown, style: { "--rows": Math.max(...rows) + 1 } }, buttons);
 }
 
 /** The places that a search found, each as a list of notes. */
@@ -87,7 +100,7 @@ export function patternLane(viewer, pattern, place) {
     return {
       ...found,
       loose: !found.exact,
-      label: [`${name} at bar ${found.bar}`, ...how.filter(Boolean)].join(", "),
+      label: [name, barName(found.bar), ...how.filter(Boolean)].join(", "),
       notes: () => found.indices.map((index) => viewer.notes[index]),
     };
   });
@@ -141,7 +154,7 @@ export function versionLane(viewer, version) {
   const relation = h("b", null, version.convincing ? RELATIONS[version.relation] : "May be chance");
   return h(
     "div.lane.version",
-    { style: { "--hue": "var(--lit)" } },
+    { style: hue(Object.keys(RELATIONS).indexOf(version.relation)) },
     h("div.row.named", null, h("div", null, h("h3", null, link), byline(version.id, version.composer)), hear),
     h(
       "div",

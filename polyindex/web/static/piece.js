@@ -118,11 +118,10 @@ async function showPatterns(viewer, patterns, info) {
   const remark = (text) => $("#patterns").append(h("p.faint", null, text));
   if (patterns[0]?.limited) remark(patterns[0].limited);
   if (patterns.length) return;
-  const hasAny = (await info).patterns;
+  const { patterns: total, awaiting_patterns: awaiting } = await info;
+  const unfinished = "Pattern discovery has not finished: run polyindex index again, without --no-patterns.";
   remark(
-    hasAny
-      ? "No repeats were found in this piece."
-      : "The index holds no patterns: run polyindex index without --no-patterns.",
+    awaiting ? unfinished : total ? "No repeats were found in this piece." : "The index holds no patterns.",
   );
 }
 

@@ -5,7 +5,7 @@ import { bisect, extent, widened } from "./notes.js";
 
 const RULER = 18; // pixels above the notes, for bar numbers
 const BAR_LABEL = 44; // pixels that a bar number needs
-const COLOURS = ["stripe", "line", "faint", "note", "lit", "missed", "chosen", "roll"];
+const COLOURS = ["stripe", "line", "faint", "note", "lit", "missed", "chosen"];
 const TRACK_COLOURS = 6;
 
 const dark = matchMedia("(prefers-color-scheme: dark)");
@@ -66,14 +66,16 @@ export class Painter {
     }
   }
 
-  /** Name each C at the left edge. */
-  octaves() {
-    for (let pitch = Math.ceil(this.box.low / 12) * 12; pitch <= this.box.high; pitch += 12) {
-      const middle = this.y(pitch) + this.row / 2;
-      this.pen.fillStyle = this.colours.roll;
-      this.pen.fillRect(0, middle - 6, 21, 12);
-      this.pen.fillStyle = this.colours.faint;
-      this.pen.fillText(pitchName(pitch), 3, middle + 3.5);
+  /** Fill the canvas with a keyboard on its side. */
+  keys() {
+    const { pen, box, colours, width, row } = this;
+    for (let pitch = box.low; pitch <= box.high; pitch++) {
+      pen.fillStyle = colours.note;
+      if (isBlack(pitch)) pen.fillRect(width - 10, this.y(pitch), 10, row);
+      if (pitch % 12) continue;
+      pen.fillRect(0, this.y(pitch) + row, width, 0.5);
+      pen.fillStyle = colours.faint;
+      pen.fillText(pitchName(pitch), 2, this.y(pitch) + row - 2);
     }
   }
 
@@ -104,10 +106,11 @@ export class Painter {
     const { pen } = this;
     if (notes.every((note, at) => !at || note.onset > notes[at - 1].onset)) {
       pen.beginPath();
-      for (const { onset, duration, pitch } of notes) {
+      for (const [at, { onset, duration, pitch }] of notes.entries()) {
         const y = this.y(pitch) + this.row / 2;
+        const end = Math.min(onset + duration, notes[at + 1]?.onset ?? Infinity);
         pen.lineTo(this.x(onset) + 1, y);
-        pen.lineTo(Math.max(this.x(onset + duration) - 2, this.x(onset) + 1), y);
+        pen.lineTo(Math.max(this.x(end) - 2, this.x(onset) + 1), y);
       }
       Object.assign(pen, { strokeStyle: colour, globalAlpha: 0.35 });
       pen.stroke();

@@ -123,8 +123,8 @@ function showHits({ hits, remarks }, top) {
       h(
         "span.row",
         null,
-        h("span.legend.lit", null, "matched"),
-        h("span.legend.missed", null, "missed"),
+        h("span.legend.lit", null, "found"),
+        h("span.legend.missed", null, "yours, not there"),
         shareButton(),
       ),
   );

@@ -6,7 +6,7 @@ import { keepDrawn, makeCursor, Painter } from "./roll.js";
 
 const MAX_WIDTH = 8e6; // pixels, within what browsers can lay out
 const MAX_ZOOM = 1200; // pixels a second
-const FIRST_VIEW = 40; // seconds
+const FIRST_ZOOM = 45;
 const CLICK = 4; // pixels that a pointer may move in a click
 
 /** Fires "view" when it scrolls or zooms, "select" when the selection changes, and "seek" when `position` does. */
@@ -19,7 +19,7 @@ export class Viewer extends EventTarget {
   #band = h("div.band", { hidden: true });
   #cursor = makeCursor(() => this.view);
   #strip;
-  #seconds = FIRST_VIEW; // in view
+  #seconds; // in view
   #anchor = null; // where a selection by keyboard began
   #playing = null;
   #painter;
@@ -34,13 +34,16 @@ export class Viewer extends EventTarget {
     this.reach = notes.map(({ onset, duration }) => (latest = Math.max(latest, onset + duration)));
     this.pane = h("div.pane", null, this.#canvas, this.#band, this.#cursor);
     scroller.append((this.#strip = h("div.strip", null, this.pane)));
+    const keys = h("canvas");
+    scroller.before(h("div.keys", null, keys));
+    keepDrawn(keys, () => new Painter(keys, this.box, true).keys());
     keepDrawn(this.#canvas, () => this.#draw());
     new ResizeObserver(() => this.#layOut(this.#seconds)).observe(scroller);
     scroller.addEventListener("scroll", () => this.#draw());
     scroller.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     scroller.addEventListener("keydown", (event) => this.#key(event));
     this.#canvas.addEventListener("pointerdown", (event) => this.#point(event));
-    this.#layOut(FIRST_VIEW);
+    this.#layOut(scroller.clientWidth / FIRST_ZOOM);
   }
 
   get view() {
@@ -135,7 +138,6 @@ export class Viewer extends EventTarget {
       chosen,
       5,
     );
-    painter.octaves();
     this.#cursor.onTime(this.#playing ?? this.position);
     this.dispatchEvent(new Event("view"));
   }
