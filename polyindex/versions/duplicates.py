@@ -11,76 +11,56 @@ import numpy as np
 from corpus_tools.collection import Item, Source, unpack, walk
 from corpus_tools.errors import ReadError
 from polyindex.errors import InputError, PolyindexWarning
-from polyindex.store.snapshot import Mask, RecordSet
-from polyindex.versions.results import Cluster, Member, Overlap
+from polyindex.store.snapshot import RecordSet
+from polyindex.versions.clustering import label_components, links_to_clusters
+from polyindex.versions.results import Cluster, Overlap
+from polyindex.versions.settings import load_settings
 from polyindex.versions.sharing import SharedPieces
-from polyindex.versions.tasks import Link, check_files, link_pieces
+from polyindex.versions.tasks import Job, Link, check_files, link_pieces, warm_up
 from polyindex.workers import Progress, Workers
 
 _BATCH_PIECES, _BATCH_FILES, _BATCH_BYTES = 100, 40, 4 << 20
+_SCOUTS = 2  # the pieces of a cluster that search past it
 
 
-def find_clusters(shared: SharedPieces, allowed: Mask, workers: Workers, progress: Progress) -> list[Cluster]:
+def find_clusters(shared: SharedPieces, workers: Workers, progress: Progress) -> list[Cluster]:
     """The groups of allowed pieces that links join, largest first."""
-    pieces, numbers = shared.open(), np.flatnonzero(allowed).tolist()
-    task = partial(link_pieces, shared, allowed)
-    batches = (numbers[start : start + _BATCH_PIECES] for start in range(0, len(numbers), _BATCH_PIECES))
+    pieces, task = shared.open(), partial(link_pieces, shared)
+    jobs = [Job(number, []) for number in np.flatnonzero(shared.allowed).tolist()]
     links: list[Link] = []
-    done = 0
-    for found in workers.map(task, batches, warm_up=lambda: task(numbers[:3])):
-        links += (link for own in found for link in own)
-        done += len(found)
-        progress("comparing", done, len(numbers))
+    stage, is_first = "comparing", True
+    while jobs:
+        batches = (jobs[start : start + _BATCH_PIECES] for start in range(0, len(jobs), _BATCH_PIECES))
+        crowded, done = [], 0
+        for found in workers.map(task, batches, warm_up=partial(warm_up, pieces)):
+            for number, own in found:
+                links += own
+                if len(own) >= (load_settings().duplicates.pieces // 2 if is_first else 1):
+                    crowded.append(number)
+            done += len(found)
+            progress(stage, done, len(jobs))
+        jobs, stage, is_first = _look_beyond(pieces, links, crowded), "joining clusters", False
     return links_to_clusters(pieces, links)
 
 
-def links_to_clusters(pieces: RecordSet, links: list[Link]) -> list[Cluster]:
-    """The same clusters, in the same order, whatever the order of the links and the records' numbers."""
-    closest: dict[int, tuple[float, int, int]] = {}
-    for link in links:
-        for one, other in ((link.one, link.other), (link.other, link.one)):
-            nearness = -link.score, int(pieces.keys[other]), other
-            closest[one] = min(nearness, closest.get(one, nearness))
-    names = {}
-    for number in closest:
-        details = pieces.details(number)
-        names[number] = details["id"], details["title"], details["composer"]
-    cluster_of = _components(len(pieces.live), links)
-    version_of = _components(len(pieces.live), [link for link in links if link.is_copy])
-    groups: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for number in sorted(names, key=names.__getitem__):
-        groups[cluster_of[number]][version_of[number]].append(number)
+def _look_beyond(pieces: RecordSet, links: list[Link], crowded: list[int]) -> list[Job]:
+    """Jobs that search past the clusters of the crowded pieces.
 
-    def member(number: int, version: int, first: int) -> Member:
-        score, _, nearest = closest[number]
-        copy_of = None if number == first else names[first][0]
-        return Member(*names[number], version, copy_of, names[nearest][0], -score)
-
-    clusters = [
-        Cluster(
-            [
-                member(number, version, copies[0])
-                for version, copies in enumerate(versions.values(), 1)
-                for number in copies
-            ]
-        )
-        for versions in groups.values()
-    ]
-    return sorted(clusters, key=lambda cluster: -len(cluster.members))
-
-
-def _components(count: int, links: list[Link]) -> list[int]:
-    """A label for each record, which it shares with all that links lead to."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    ends = np.array([link[:2] for link in links], np.int64).reshape(-1, 2).T
-    graph = coo_array((np.ones(len(links), bool), tuple(ends)), (count, count))
-    return list(connected_components(graph, directed=False)[1].tolist())
+    Dozens of edits of one file are all each other's nearest, and would hide every other arrangement.
+    """
+    labels = label_components(len(pieces.live), links)
+    scouts: dict[int, list[int]] = defaultdict(list)
+    for number in sorted(crowded, key=pieces.keys.__getitem__):
+        scouts[labels[number]].append(number)
+    members: dict[int, list[int]] = defaultdict(list)
+    for number, label in enumerate(labels):
+        if label in scouts:
+            members[label].append(number)
+    return [Job(number, members[label]) for label, numbers in scouts.items() for number in numbers[:_SCOUTS]]
 
 
 def find_overlaps(
-    shared: SharedPieces, allowed: Mask, path: Path, workers: Workers, progress: Progress
+    shared: SharedPieces, path: Path, harmony: bool, workers: Workers, progress: Progress
 ) -> list[Overlap]:
     """An entry for each file at `path`, in order of id. Each that cannot be read gives a warning too."""
     try:
@@ -90,9 +70,8 @@ def find_overlaps(
     if not listing.sources:
         raise InputError(f"{path} holds no MIDI files, scores or archives")
     overlaps = [Overlap(name, [], cause) for name, cause in listing.unreadable.items()]
-    task = partial(check_files, shared, allowed)
-    warm_up = partial(link_pieces, shared, allowed, np.flatnonzero(allowed)[:3].tolist())
-    for found in workers.map(task, _read_batches(listing.sources, progress), warm_up=warm_up):
+    task, batches = partial(check_files, shared, harmony), _read_batches(listing.sources, progress)
+    for found in workers.map(task, batches, warm_up=partial(warm_up, shared.open())):
         overlaps += found
     overlaps.sort(key=lambda overlap: overlap.file)
     for overlap in overlaps:

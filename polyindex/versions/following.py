@@ -9,16 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from corpus_tools.notes import Floats
-from polyindex._jit import kernel
+from polyindex._jit import inner_kernel, kernel
 from polyindex.store.snapshot import Mask
 from polyindex.versions.probe import Probe
 from polyindex.versions.seeding import Seeds
 from polyindex.versions.settings import load_settings
+from polyindex.versions.stored import Plain
 from polyindex.words.leading import Ints
 from polyindex.words.voice import TICK
 
 _SLACK, _SPREAD, _WIDEST = 0.07, 0.3, 0.6  # a note may be off by seconds, plus a share of the gap, at most
 _TEMPO_SECONDS = 1.5  # the tempo is that of about this much music
+_CHORD_TRUST, _CHORD_DOUBT = 0.05, 0.15  # seconds: a note in the same chord moves the clock by their ratio
 _MISS, _LINE_MISS = 1.2, 2.0  # a matched note gains 1
 _DROP, _LINE_DROP = 14.0, 7.0  # a run ends when it falls this far below its best
 _FEWEST_NOTES = 8
@@ -46,39 +48,97 @@ class Alignment(NamedTuple):
     taken: Mask
 
 
-def align(probe: Probe, seeds: Seeds | None, onset: Floats, pitch: Ints) -> Alignment:
-    """Follow a piece with these notes from each seed that no earlier run has passed, or pair a twin's off."""
-    notes = probe.notes
+def align(probe: Probe, seeds: Seeds | None, other: Plain) -> Alignment:
+    """Follow the other piece from each seed that no earlier run has passed, or pair a twin's notes off."""
+    own, count = probe.plain, len(probe.plain.onset)
     if seeds is None:
-        whole = 0, len(notes) - 1, 0, len(notes) - 1, pitch[0] - notes.pitch[0], 1
-        return Alignment(np.array([whole]), np.arange(len(notes)), np.ones(len(notes), bool))
-    lines = np.where(probe.on_top, notes.track.astype(np.int64) * 16 + notes.channel, -1)
-    found = Alignment(
-        np.empty((len(seeds.notes) * 2, 6), np.int64), np.full(len(notes), -1), np.zeros(len(onset), bool)
-    )
-    ticks = ((onset - onset[0]) / TICK).astype(np.int64)
-    pairs, stamps = np.empty((len(notes), 2), np.int64), np.zeros(len(probe.starts) + 1, np.int64)
-    count = _follow_seeds(
-        notes.onset, notes.pitch.astype(np.int64), lines, probe.shapes, probe.nats, onset, pitch,
-        seeds.notes, ticks.searchsorted(seeds.ticks), seeds.classes, seeds.stretches,
+        whole = 0, count - 1, 0, count - 1, other.pitch[0] - own.pitch[0], 1
+        return Alignment(np.array([whole]), np.arange(count), np.ones(count, bool))
+    runs = np.empty((len(seeds.notes) * 2, 6), np.int64)
+    found = Alignment(runs, np.full(count, -1), np.zeros(len(other.onset), bool))
+    tick_starts = ((other.onset - other.onset[0]) / TICK).astype(np.int64).searchsorted(seeds.ticks)
+    pairs, stamps = np.empty((count, 2), np.int64), np.zeros(len(probe.starts) + 1, np.int64)
+    written = _follow_seeds(
+        own, other, probe.lines, probe.shapes, probe.nats, seeds, tick_starts,
         load_settings().seed_nats, pairs, stamps, *found,
     )  # fmt: skip
-    return found._replace(runs=found.runs[:count])
+    return found._replace(runs=runs[:written])
+
+
+@inner_kernel
+def _find_counterpart(other: Plain, tick_start: int, pitch_class: int, own_pitch: int) -> int:
+    """The note of a tick and pitch class that is nearest in pitch, or -1."""
+    found = -1
+    for note in range(tick_start, min(tick_start + _MAX_SCAN, len(other.onset))):
+        if other.onset[note] - other.onset[tick_start] > TICK:
+            break
+        is_nearer = found < 0 or abs(other.pitch[note] - own_pitch) < abs(other.pitch[found] - own_pitch)
+        if other.pitch[note] % 12 == pitch_class and is_nearer:
+            found = note
+    return found
+
+
+@inner_kernel
+def _find_note(other: Plain, cursor: int, pitch: int, due: float, reach: float) -> tuple[int, int]:
+    """The note of a pitch that is nearest to the time `due`, or -1, and the cursor for the next search."""
+    onset, found = other.onset, -1
+    while cursor > 0 and onset[cursor - 1] >= due - reach:
+        cursor -= 1
+    while cursor < len(onset) and onset[cursor] < due - reach:
+        cursor += 1
+    for note in range(cursor, min(cursor + _MAX_SCAN, len(onset))):
+        if onset[note] > due + reach:
+            break
+        if other.pitch[note] == pitch:
+            found, reach = note, abs(onset[note] - due)
+    return found, cursor
+
+
+@inner_kernel
+def _extend(
+    own: Plain, other: Plain, lines: Ints, line: int, slowness: float, way: int, pairs: Ints, length: int
+) -> tuple[int, int, float, int]:
+    """Add the pairs that lie before (`way` is -1) or after the seed, which is the first of `length` pairs.
+
+    Only the notes of `line` are followed, unless it is -1. Returns the new length, the notes tried and the
+    sum of their exactness up to where the run is best, and the notes tried in all.
+    """
+    note, cursor = pairs[0, 0], pairs[0, 1]
+    shift, own_time, time = other.pitch[cursor] - own.pitch[note], own.onset[note], other.onset[cursor]
+    miss, drop = (_MISS, _DROP) if line < 0 else (_LINE_MISS, _LINE_DROP)
+    stretch, score, best, fit, tried = slowness, 0.0, 0.0, 0.0, 0
+    kept, kept_tried, kept_fit = length, 0, 0.0
+    while 0 <= note + way < len(lines) and score > best - drop:
+        note += way
+        if line >= 0 and lines[note] != line:
+            continue
+        tried += 1
+        gap = abs(own.onset[note] - own_time)
+        due, reach = time + way * gap * stretch, min(_SLACK + _SPREAD * gap * stretch, _WIDEST)
+        match, cursor = _find_note(other, cursor, own.pitch[note] + shift, due, reach)
+        if match < 0:
+            score -= miss
+            continue
+        error = other.onset[match] - due
+        stretch = max(stretch + way * error / (gap + _TEMPO_SECONDS), slowness / 3)
+        own_time, time = own.onset[note], due + error * (gap + _CHORD_TRUST) / (gap + _CHORD_DOUBT)
+        pairs[length, 0], pairs[length, 1] = note, match
+        length, score = length + 1, score + 1
+        fit += max(1 - abs(error) / (gap * stretch + _SLACK), 0.0)
+        if score > best:
+            best, kept, kept_tried, kept_fit = score, length, tried, fit
+    return kept, kept_tried, kept_fit, tried
 
 
 @kernel
 def _follow_seeds(
-    own_onset: Floats,
-    own_pitch: Ints,
+    own: Plain,
+    other: Plain,
     lines: Ints,
     shapes: Ints,
     nats: Floats,
-    onset: Floats,
-    pitch: Ints,
-    seeds: Ints,
+    seeds: Seeds,
     tick_starts: Ints,
-    classes: Ints,
-    stretches: Floats,
     least_nats: float,
     pairs: Ints,
     stamps: Ints,
@@ -88,61 +148,22 @@ def _follow_seeds(
 ) -> int:
     """Write the runs that are long and telling enough, and mark their notes. Returns their number."""
     count = attempts = 0
-    steps = _STEPS_PER_NOTE * (len(own_onset) + len(onset))
-    for seed in range(len(seeds)):
-        own_seed, other_seed = seeds[seed], -1
-        for note in range(tick_starts[seed], min(tick_starts[seed] + _MAX_SCAN, len(onset))):
-            if onset[note] - onset[tick_starts[seed]] > TICK:
-                break
-            nearer = other_seed < 0 or abs(pitch[note] - own_pitch[own_seed]) < abs(
-                pitch[other_seed] - own_pitch[own_seed]
-            )
-            if pitch[note] % 12 == classes[seed] and nearer:
-                other_seed = note
-        if other_seed < 0 or steps < 0 or (partners[own_seed] >= 0 and taken[other_seed]):
+    steps = _STEPS_PER_NOTE * (len(partners) + len(taken))
+    for seed in range(len(tick_starts)):
+        note = seeds.notes[seed]
+        match = _find_counterpart(other, tick_starts[seed], seeds.classes[seed], own.pitch[note])
+        if match < 0 or steps < 0 or (partners[note] >= 0 and taken[match]):
             continue
-        shift = pitch[other_seed] - own_pitch[own_seed]
-        for alone in range(1 + (lines[own_seed] >= 0)):
-            pairs[0, 0], pairs[0, 1], length = own_seed, other_seed, 1
-            first = last = 0
-            tried = fit = 1.0
+        for alone in range(1 + (lines[note] >= 0)):
+            pairs[0, 0], pairs[0, 1] = note, match
+            line, length, tried, fit, first = lines[note] if alone else -1, 1, 1, 1.0, 0
             for way in range(-1, 2, 2):
-                own_time, time, cursor = own_onset[own_seed], onset[other_seed], other_seed
-                stretch, score, best, kept = stretches[seed], 0.0, 0.0, length
-                own, now_tried, now_fit = own_seed + way, tried, fit
-                while 0 <= own < len(own_onset) and score > best - (_LINE_DROP if alone else _DROP):
-                    if not alone or lines[own] == lines[own_seed]:
-                        steps, now_tried = steps - 1, now_tried + 1
-                        gap = abs(own_onset[own] - own_time)
-                        due = time + way * gap * stretch
-                        reach = min(_SLACK + _SPREAD * gap * stretch, _WIDEST)
-                        while cursor > 0 and onset[cursor - 1] >= due - reach:
-                            cursor -= 1
-                        while cursor < len(onset) and onset[cursor] < due - reach:
-                            cursor += 1
-                        match = -1
-                        for note in range(cursor, min(cursor + _MAX_SCAN, len(onset))):
-                            if onset[note] > due + reach:
-                                break
-                            if pitch[note] == own_pitch[own] + shift:
-                                match, reach = note, abs(onset[note] - due)
-                        if match < 0:
-                            score -= _LINE_MISS if alone else _MISS
-                        else:
-                            error = onset[match] - due
-                            stretch = max(stretch + way * error / (gap + _TEMPO_SECONDS), stretches[seed] / 3)
-                            own_time, time = own_onset[own], due + error * (gap + 0.05) / (gap + 0.15)
-                            pairs[length, 0], pairs[length, 1] = own, match
-                            length, score = length + 1, score + 1
-                            now_fit += max(1 - abs(error) / (gap * stretch + _SLACK), 0.0)
-                            if score > best:
-                                best, kept, tried, fit = score, length, now_tried, now_fit
-                    own += way
-                if way < 0:
-                    first = kept - 1
-                elif kept > first + 1:
-                    last = kept - 1
-                length = kept
+                first = length - 1
+                length, more_tried, more_fit, spent = _extend(
+                    own, other, lines, line, seeds.stretches[seed], way, pairs, length
+                )
+                tried, fit, steps = tried + more_tried, fit + more_fit, steps - spent
+            last = length - 1 if length > first + 1 else 0
             attempts += 1
             weight = 0.0
             for pair in range(length):
@@ -157,6 +178,7 @@ def _follow_seeds(
                     partners[pairs[pair, 0]] = pairs[pair, 1]
             runs[count, 0], runs[count, 1] = pairs[first, 0], pairs[last, 0]
             runs[count, 2], runs[count, 3] = pairs[first, 1], pairs[last, 1]
-            runs[count, 4], runs[count, 5] = shift, weight * (fit / tried) ** _STRICTNESS
+            runs[count, 4] = other.pitch[match] - own.pitch[note]
+            runs[count, 5] = weight * (fit / tried) ** _STRICTNESS
             count += 1
     return count

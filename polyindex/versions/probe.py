@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 from corpus_tools.notes import Floats, Notes
 from polyindex.store.snapshot import Mask, RecordSet
 from polyindex.versions.counting import count_words
+from polyindex.versions.harmony import Frames, notes_to_frames
 from polyindex.versions.settings import load_settings
+from polyindex.versions.stored import Plain
 from polyindex.words import Words
 from polyindex.words.leading import MAX_LEAP, Ints
 from polyindex.words.voice import INTERVALS, RHYTHM_CODES, TICK, TIERS, VoiceEncoding
@@ -31,17 +33,20 @@ class Probe(NamedTuple):
     ----------
     starts, counts, weights
         For each word: its first note, its postings in the index, and its weight.
+    lines
+        For each note: the part whose top line it is on, or -1.
     shapes, nats, worth
         For each note: the shape that it starts, numbered from 0; that word's weight; and the note's share
         of the piece's music, in which a shape counts once however often it comes.
     """
 
-    notes: Notes
-    on_top: Mask
+    plain: Plain
+    frames: Frames
     words: Words
     starts: Ints
     counts: Ints
     weights: Floats
+    lines: Ints
     shapes: Ints
     nats: Floats
     worth: Floats
@@ -69,9 +74,10 @@ def make_probe(records: RecordSet, notes: Notes) -> Probe:
     shapes[starts], nats[starts] = shape_of, weights
     worth = nats / np.bincount(shapes)[shapes]
     weights = weights / np.sqrt(np.bincount(code_of)[code_of])
-    return Probe(
-        notes, on_top, words, starts, counts[code_of], weights, shapes, nats, worth / (worth.sum() or 1)
-    )
+    plain = Plain(np.array(notes.onset), np.array(notes.duration), notes.pitch.astype(np.int64))
+    lines = np.where(on_top, notes.track.astype(np.int64) * 16 + notes.channel, -1)
+    for_words = words, starts, counts[code_of], weights
+    return Probe(plain, notes_to_frames(plain), *for_words, lines, shapes, nats, worth / (worth.sum() or 1))
 
 
 def _first_notes(notes: Notes, on_top: Mask, words: Words) -> Ints:
@@ -80,7 +86,8 @@ def _first_notes(notes: Notes, on_top: Mask, words: Words) -> Ints:
     keys = (ticks * 12 + notes.pitch % 12) * 2 + ~on_top
     order = keys.argsort(kind="stable")
     wanted = (words.positions.astype(np.int64) * 12 + words.payloads % 12) * 2
-    return order.take(keys[order].searchsorted(wanted))
+    starts: Ints = order.take(keys[order].searchsorted(wanted))
+    return starts
 
 
 @cache

@@ -7,9 +7,9 @@ asked about, and the others of the piece that was found.
 """
 
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-Relation = Literal["copy", "version", "passage"]
+Relation = Literal["copy", "version", "harmony", "passage"]
 
 
 @dataclass
@@ -46,7 +46,8 @@ class Version:
     score
         From 0 to 1: how much of the query's own music the piece has, and how little else.
     relation
-        ``copy`` if it is near-identical, ``version`` if it is the same piece, else ``passage``.
+        ``copy`` if it is near-identical, ``version`` if it is the same piece, ``harmony`` if only their
+        chords run in step, else ``passage``.
     convincing
         False when chance might give as much.
     query_share, share
@@ -126,12 +127,19 @@ class Cluster:
 
 @dataclass
 class Overlap:
-    """An outside file and the pieces that share music with it, best first. `skipped` is why it was not read."""
+    """An outside file, the pieces that share music with it, best first, and why it was `skipped`, if so."""
 
     file: str
     versions: list[Version]
     skipped: str | None = None
 
+    @property
+    def verdict(self) -> str:
+        """The closest relation among the hits, else ``clear`` or ``skipped``."""
+        relations = {version.relation for version in self.versions}
+        otherwise = "skipped" if self.skipped else "clear"
+        return next((str(relation) for relation in get_args(Relation) if relation in relations), otherwise)
+
     def to_dict(self) -> dict[str, Any]:
         """The overlap as JSON data."""
-        return vars(self) | {"versions": [version.to_dict() for version in self.versions]}
+        return vars(self) | {"verdict": self.verdict, "versions": [hit.to_dict() for hit in self.versions]}

@@ -35,7 +35,7 @@ _LENGTH_TICKS = SHORTEST / TICK * 2 ** (np.arange(LENGTHS) / LENGTHS_PER_OCTAVE)
 
 
 class Seeds(NamedTuple):
-    """Notes of the probe, best first, with the tick, pitch class and relative slowness of their counterparts."""
+    """Notes of the probe, best first, with their counterparts' tick, pitch class and relative slowness."""
 
     notes: Ints
     ticks: Ints
@@ -58,7 +58,7 @@ def find_candidates(
 
     Of records that look exactly alike only `most_alike` are given, so that many copies hide nothing else.
     """
-    twins = find_twins(records, allowed, probe.notes.onset, probe.notes.pitch).tolist()
+    twins = find_twins(records, allowed, probe.plain).tolist()
     yield from (Candidate(number, math.inf, None) for number in twins[:most_alike])
     chosen = _choose_words(probe, postings)
     codes, code_of = np.unique(probe.words.codes[chosen], return_inverse=True)

@@ -13,6 +13,15 @@ class Effort(NamedTuple):
     pieces: int
 
 
+class Harmony(NamedTuple):
+    """When common chords make a hit."""
+
+    pieces: int
+    hit_seconds: float
+    hit_lead: float
+    convincing_lead: float
+
+
 class Settings(NamedTuple):
     """All of the file."""
 
@@ -22,11 +31,13 @@ class Settings(NamedTuple):
     convincing_nats: float
     version_score: float
     version_share: float
+    whole_share: float
     copy_share: float
     copy_seconds: float
     against_top: int
     similar: Effort
     duplicates: Effort
+    harmony: Harmony
 
 
 @cache
@@ -35,4 +46,5 @@ def load_settings() -> Settings:
     values = read_toml(CONFIG / "versions.toml")
     for command in ("similar", "duplicates"):
         values[command] = Effort(**values[command])
+    values["harmony"] = Harmony(**values["harmony"])
     return Settings(**values)

@@ -12,21 +12,22 @@ from corpus_tools.reading import to_notes
 from polyindex.errors import NotFoundError, QueryError
 from polyindex.store.rows import as_stored, id_to_key
 from polyindex.store.snapshot import Mask, RecordSet, Snapshot
-from polyindex.versions.comparing import compare
+from polyindex.versions.comparing import compare, compare_harmony
+from polyindex.versions.harmony import FRAME, nearest_outlines
 from polyindex.versions.probe import make_probe
 from polyindex.versions.results import Version
 from polyindex.versions.seeding import find_candidates
 from polyindex.versions.settings import load_settings
 
 
-def find_similar(snapshot: Snapshot, allowed: Mask, source: Any, top: int) -> list[Version]:
+def find_similar(snapshot: Snapshot, allowed: Mask, source: Any, top: int, harmony: bool) -> list[Version]:
     """The best `top` of the allowed pieces. `source` is a piece's id, or else anything that holds notes."""
     if top < 1:
         raise QueryError("top must be at least 1")
     snapshot.pieces.profile.require_words("voice")
     notes, itself = _read(snapshot, source)
     is_itself = partial(_is_file, snapshot, source) if itself is None else itself.__eq__
-    return rank_versions(snapshot.pieces, allowed, notes, top, is_itself)
+    return rank_versions(snapshot.pieces, allowed, notes, top, harmony, is_itself)[:top]
 
 
 def rank_versions(
@@ -34,14 +35,29 @@ def rank_versions(
     allowed: Mask,
     notes: Notes,
     top: int,
+    harmony: bool,
     left_out: Callable[[int], bool] = lambda _: False,
 ) -> list[Version]:
-    """The best `top` hits for notes at the store's precision."""
-    probe, effort = make_probe(pieces, notes), load_settings().similar
-    candidates = find_candidates(pieces, allowed, probe, effort.postings, top + 1)
+    """The hits for notes at the store's precision, best first: all that a search for `top` of them meets."""
+    settings, probe = load_settings(), make_probe(pieces, notes)
+    candidates = find_candidates(pieces, allowed, probe, settings.similar.postings, top + 1)
     others = (candidate for candidate in candidates if not left_out(candidate.number))
-    found = [compare(pieces, probe, candidate) for candidate in islice(others, max(effort.pieces, 2 * top))]
-    return sorted(filter(None, found), key=lambda version: (-version.score, id_to_key(version.id)))[:top]
+    found = {
+        candidate.number: hit
+        for candidate in islice(others, max(settings.similar.pieces, 2 * top))
+        if (hit := compare(pieces, probe, candidate))
+    }
+    hits = list(found.values())
+    has_room = sum(hit.relation in ("copy", "version") for hit in hits) < top
+    if harmony and has_room and len(probe.frames) * FRAME >= settings.harmony.hit_seconds:
+        rest = allowed.copy()
+        rest[list(found)] = False
+        nearest = nearest_outlines(pieces, rest, probe.frames, settings.harmony.pieces + 1)
+        chosen = [(number, shift) for number, shift in nearest if not left_out(number)]
+        hits += filter(
+            None, (compare_harmony(pieces, probe, *each) for each in chosen[: settings.harmony.pieces])
+        )
+    return sorted(hits, key=lambda hit: (-hit.score, id_to_key(hit.id)))
 
 
 def _is_file(snapshot: Snapshot, source: Any, number: int) -> bool:

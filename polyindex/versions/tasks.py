@@ -1,5 +1,6 @@
 """The work that workers do for `duplicates`: stored pieces to links, and outside files to overlaps."""
 
+from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
@@ -7,49 +8,86 @@ from corpus_tools.collection import Item
 from corpus_tools.errors import ReadError
 from corpus_tools.reading import parse_notes
 from polyindex.store.rows import as_stored
-from polyindex.store.snapshot import Mask
+from polyindex.store.snapshot import RecordSet
 from polyindex.versions.comparing import compare
 from polyindex.versions.probe import make_probe
-from polyindex.versions.results import Overlap
+from polyindex.versions.results import Overlap, Version
 from polyindex.versions.seeding import find_candidates
 from polyindex.versions.settings import load_settings
 from polyindex.versions.sharing import SharedPieces
 from polyindex.versions.similar import rank_versions
 
 _MOST_ALIKE = 2  # the copies of one file are linked through the first of them
+_CELL = 4.0  # seconds
+
+
+class End(NamedTuple):
+    """A record, the share of its notes that a link covers, and where: a bit for each few seconds."""
+
+    number: int
+    share: float
+    cells: int
 
 
 class Link(NamedTuple):
     """Two records that are the same piece."""
 
-    one: int
-    other: int
+    one: End
+    other: End
     score: float
     is_copy: bool
 
 
-def link_pieces(shared: SharedPieces, allowed: Mask, numbers: list[int]) -> list[list[Link]]:
-    """For each of these pieces, links to its nearest versions. The rest are reached through them."""
+class Job(NamedTuple):
+    """A record to find versions of, and the records that are known already."""
+
+    number: int
+    known: list[int]
+
+
+def link_pieces(shared: SharedPieces, jobs: list[Job]) -> list[tuple[int, list[Link]]]:
+    """Each of these records with links to its nearest versions. The rest are reached through them."""
     pieces, effort = shared.open(), load_settings().duplicates
-    links = []
-    for number in numbers:
-        probe = make_probe(pieces, pieces.notes(number))
+    found = []
+    for number, known in jobs:
+        probe, allowed = make_probe(pieces, pieces.notes(number)), shared.allowed
+        if known:
+            allowed = allowed.copy()
+            allowed[known] = False
         candidates = find_candidates(pieces, allowed, probe, effort.postings, _MOST_ALIKE)
-        others = islice((other for other in candidates if other.number != number), effort.pieces)
-        found = ((other.number, compare(pieces, probe, other)) for other in others)
-        links.append(
-            [
-                Link(number, other, version.score, version.relation == "copy")
-                for other, version in found
-                if version and version.relation != "passage"
-            ]
-        )
-    return links
+        links = []
+        for other in islice((other for other in candidates if other.number != number), effort.pieces):
+            version = compare(pieces, probe, other)
+            if version and version.relation in ("copy", "version"):
+                links.append(_link(number, other.number, version))
+        found.append((number, links))
+    return found
 
 
-def check_files(shared: SharedPieces, allowed: Mask, items: list[Item]) -> list[Overlap]:
+def _link(one: int, other: int, version: Version) -> Link:
+    own_cells = _cells((passage.query_start, passage.query_end) for passage in version.passages)
+    cells = _cells((passage.start, passage.end) for passage in version.passages)
+    ends = End(one, version.query_share, own_cells), End(other, version.share, cells)
+    return Link(*ends, version.score, version.relation == "copy")
+
+
+def _cells(spans: Iterable[tuple[float, float]]) -> int:
+    bits = 0
+    for start, end in spans:
+        first, last = (max(round(time / _CELL), 0) for time in (start, end))
+        bits |= (1 << max(first, last)) - (1 << first)
+    return bits
+
+
+def warm_up(pieces: RecordSet) -> None:
+    """Compile the kernels once, so that the workers need not each do it."""
+    for number in islice(pieces, 1):
+        rank_versions(pieces, pieces.live, pieces.notes(number), 1, harmony=False)
+
+
+def check_files(shared: SharedPieces, harmony: bool, items: list[Item]) -> list[Overlap]:
     """What each file shares with the allowed pieces, or why it cannot be read."""
-    pieces, overlaps = shared.open(), []
+    pieces, overlaps, top = shared.open(), [], load_settings().against_top
     for item in items:
         try:
             if item.cause:
@@ -60,6 +98,6 @@ def check_files(shared: SharedPieces, allowed: Mask, items: list[Item]) -> list[
         except ReadError as error:
             overlaps.append(Overlap(item.id, [], str(error)))
         else:
-            versions = rank_versions(pieces, allowed, as_stored(notes), load_settings().against_top)
-            overlaps.append(Overlap(item.id, [version for version in versions if version.convincing]))
+            versions = rank_versions(pieces, shared.allowed, as_stored(notes), top, harmony)
+            overlaps.append(Overlap(item.id, [version for version in versions if version.convincing][:top]))
     return overlaps

@@ -1,0 +1,25 @@
+"""A piece's notes with only what comparing needs, which is much quicker to read than `Notes`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from corpus_tools.notes import Floats
+from polyindex.store.snapshot import RecordSet
+from polyindex.words.leading import Ints
+
+
+class Plain(NamedTuple):
+    """Notes in onset order, with times in seconds."""
+
+    onset: Floats
+    duration: Floats
+    pitch: Ints
+
+
+def read_plain(records: RecordSet, number: int) -> Plain:
+    """The notes of a stored piece."""
+    segment, record = records.locate(number)
+    rows = segment.rows(record, "notes")
+    pitch = (rows["pitch"] & 0x7F).astype(np.int64)
+    return Plain(rows["onset"].astype(float), rows["duration"].astype(float), pitch)
