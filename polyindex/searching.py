@@ -18,7 +18,7 @@ METHODS = ("melody", "patterns", *PAPER_METHODS)
 MATCHES = ("both", "pitch", "rhythm", "contour", "diatonic")
 WORDS = ("env", "all")
 
-_PATTERN_ID = re.compile(r".+#p\d+", re.DOTALL)
+PATTERN_ID = re.compile(r".+#p\d+", re.DOTALL)
 _PATTERNS_A_PIECE = 32  # at most; asking for this many times `top` patterns gives `top` pieces
 
 
@@ -54,7 +54,7 @@ def make_query(
     profile = snapshot.commit.profile
     if isinstance(source, MusicQuery):
         return source, None, []
-    is_pattern = isinstance(source, str) and _PATTERN_ID.fullmatch(source) is not None
+    is_pattern = isinstance(source, str) and PATTERN_ID.fullmatch(source) is not None
     if isinstance(source, str) and source.lstrip().startswith("#") and not is_pattern:
         from polyindex.query.parser import parse_query
 
