@@ -33,6 +33,7 @@ from polyindex.query.formulations import melody_to_words, nested
 from polyindex.query.operators import Word
 from polyindex.query.settings import NESTED_WINDOW
 from polyindex.store.postings import invert
+from polyindex.store.snapshot import RecordSet
 from polyindex.store.tables import write_tables
 from polyindex.words import Words
 from polyindex.words.encodings import paper_encoding
@@ -141,19 +142,26 @@ def write_tantivy(folder: Path, documents: Iterator[str], *, tokens: bool) -> ta
     return index
 
 
-class GivenTokens(analysis.Tokenizer):
-    """Passes ``(word, position)`` pairs to Whoosh as they are."""
+def as_lines(letters: np.ndarray, positions: np.ndarray) -> str:
+    """A line for each position, with its words."""
+    lines = np.split(letters, np.flatnonzero(np.diff(positions)) + 1)
+    return "\n".join(as_text(line, positions) for line in lines)
 
-    def __call__(self, value: list[tuple[str, int]], **options: Any) -> Iterator[analysis.Token]:
+
+class LineTokenizer(analysis.Tokenizer):
+    """Reads `as_lines` for Whoosh."""
+
+    def __call__(self, value: str, **options: Any) -> Iterator[analysis.Token]:
         token = analysis.Token(**options)
-        for token.text, token.pos in value:
-            yield token
+        for token.pos, line in enumerate(value.splitlines()):
+            for token.text in line.split():
+                yield token
 
 
-def write_whoosh(folder: Path, documents: Iterator[list[tuple[str, int]]]) -> None:
+def write_whoosh(folder: Path, documents: Iterator[str]) -> None:
     """Index with Whoosh's own codec."""
     folder.mkdir()
-    schema = fields.Schema(env=fields.TEXT(analyzer=GivenTokens()))
+    schema = fields.Schema(env=fields.TEXT(analyzer=LineTokenizer()))
     with whoosh_index.create_in(folder, schema).writer(limitmb=1024) as writer:
         for document in documents:
             writer.add_document(env=document)
@@ -216,6 +224,14 @@ def print_latencies(label: str, ours: np.ndarray, peer: str, theirs: np.ndarray)
         print(f"  {label}, {name}: {mine:.3f} ms, {peer} {other:.3f} ms: {other / mine:.1f}x")
 
 
+def print_agreement(pieces: RecordSet, ours: Sequence[Any], counts: Sequence[int]) -> None:
+    """How many queries match as many pieces as the peer's `counts`, to show that both do the same work."""
+    mine = [len(query.rank(pieces, pieces.live, len(pieces)).numbers) for query in ours]
+    print(
+        f"  {len(ours):,} queries; both engines match equally many pieces in {sum(np.equal(mine, counts)):,}"
+    )
+
+
 def compare_writing(index: Index, folder: Path, peer: str, seconds: float) -> None:
     """Time our writing, and print it beside a peer's `seconds`."""
     postings = int(index.snapshot.pieces.column("env.length").sum())
@@ -236,11 +252,7 @@ def compare_tantivy(index: Index, folder: Path, melodies: list[Any]) -> None:
     searcher, schema, pieces = peer.searcher(), peer.schema, index.snapshot.pieces
     words = [melody_to_words(melody, index.profile) for melody in melodies]
     ours, theirs = [our_query(found) for found in words], [tantivy_query(schema, found) for found in words]
-    agreeing = sum(
-        len(mine.rank(pieces, pieces.live, len(pieces)).numbers) == searcher.search(other, 1).count
-        for mine, other in zip(ours, theirs, strict=True)
-    )
-    print(f"  {len(words):,} queries; both engines match equally many pieces in {agreeing:,}")
+    print_agreement(pieces, ours, [searcher.search(query, 1).count for query in theirs])
     print(f"  segments: {len(pieces.segments)}, tantivy {searcher.num_segments}")
     times = latencies(
         {
@@ -263,21 +275,17 @@ def compare_tantivy(index: Index, folder: Path, melodies: list[Any]) -> None:
 
 def compare_whoosh(index: Index, folder: Path, melodies: list[Any]) -> None:
     """Print the ratios to stock Whoosh."""
-    documents = (
-        list(zip(as_text(letters, positions).split(), positions.tolist(), strict=True))
-        for letters, positions in spell_words(index)
-    )
+    documents = (as_lines(*piece) for piece in spell_words(index))
     compare_writing(
         index, folder, "stock Whoosh", cpu_seconds(partial(write_whoosh, folder / "stock"), documents)
     )
     pieces, words = index.snapshot.pieces, [melody_to_words(melody, index.profile) for melody in melodies]
+    ours, theirs = [our_query(found) for found in words], [stock_query(found) for found in words]
     with whoosh_index.open_dir(folder / "stock").searcher() as searcher:
+        print_agreement(pieces, ours, [len(searcher.search(query, limit=None)) for query in theirs])
         runs = {
-            "ours": (
-                lambda query: query.rank(pieces, pieces.live, TOP),
-                [our_query(found) for found in words],
-            ),
-            "theirs": (partial(searcher.search, limit=TOP), [stock_query(found) for found in words]),
+            "ours": (lambda query: query.rank(pieces, pieces.live, TOP), ours),
+            "theirs": (partial(searcher.search, limit=TOP), theirs),
         }
         times = latencies(runs, 2)
     print_latencies("nested query", times["ours"], "stock Whoosh", times["theirs"])
