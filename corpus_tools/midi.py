@@ -18,6 +18,7 @@ _HEADER = struct.Struct(">4xIHHH")
 _CHUNK = struct.Struct(">4sI")
 _CHUNK_NAME = re.compile(rb"[A-Za-z][A-Za-z0-9 ]{3}")
 _ENDING = re.compile(rb"\xff\x2f\x00+\Z")  # end of track, and perhaps padding
+_SPLICE = b"\xff\x2f\x00MTrk"  # one track ends and another starts
 _MAX_TRACKS = 0xFFFF
 _LONGEST_NAME = 200
 _LONGEST_HOLD = 4  # beats that an unreleased note may sound after its track's last note event
@@ -123,8 +124,8 @@ def _find_tracks(data: bytes, at: int, declared: int, damage: list[str]) -> Iter
 
     A chunk's length is trusted only if it leads to another chunk or to an end-of-track event.
     """
-    found = wrong_lengths = 0
-    while found < (declared or _MAX_TRACKS):
+    found = wrong_lengths = spliced = 0
+    while found < min(declared + spliced if declared else _MAX_TRACKS, _MAX_TRACKS):
         if not data.startswith(b"MTrk", at) and data.startswith(b"MTrk", after := _chunk_end(data, at)):
             at = after  # a vendor's chunk, whose content may look like a track
         at = data.find(b"MTrk", at)
@@ -139,6 +140,8 @@ def _find_tracks(data: bytes, at: int, declared: int, damage: list[str]) -> Iter
             following = data.find(b"MTrk", start)
             stop = following if following >= 0 else len(data)
             wrong_lengths += 1
+        elif (splice := data.find(_SPLICE, start, stop)) >= 0:  # the header does not count the inner track
+            stop, spliced, wrong_lengths = data.index(b"MTrk", splice), spliced + 1, wrong_lengths + 1
         yield start, stop, bool(is_sound)
         at = stop
     if not found:

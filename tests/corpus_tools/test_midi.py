@@ -69,6 +69,7 @@ def test_notes_equal_midos():
         (raw_midi(END_OF_TRACK + BODY), "misplaced end-of-track"),
         (raw_midi(END_OF_TRACK + BODY, ending=b""), "misplaced end-of-track"),
         (raw_midi(BODY, ending=END_OF_TRACK + bytes(50)), ""),
+        (raw_midi(END_OF_TRACK + b"MTrk\0\0\5\0" + BODY, b""), "wrong length"),
         (raw_midi(BODY, declared=3), "announces 3 tracks"),
         (with_length(raw_midi(b"", BODY), 3), "wrong length"),
         (with_length(raw_midi(BODY), -20), "wrong length"),
