@@ -50,6 +50,11 @@ class Item:
     cause: str = ""
 
 
+def is_collected(name: str) -> bool:
+    """Whether a file of this name is taken from a folder."""
+    return is_music(name) or name.lower().endswith(ARCHIVE_SUFFIXES)
+
+
 def walk(root: Path) -> Listing:
     """List a folder, one file or one archive. Links are followed, and no folder is listed twice.
 
@@ -119,18 +124,21 @@ def _walk_folder(root: Path) -> Listing:
                 continue
             if stat.S_ISDIR(status.st_mode):
                 (links if entry.is_symlink() else folders).append((name + "/", folder / entry.name))
-            elif is_music(entry.name) or entry.name.lower().endswith(ARCHIVE_SUFFIXES):
+            elif is_collected(entry.name):
                 sources.append(Source(name, folder / entry.name, status.st_size, status.st_mtime_ns))
     return Listing(sorted(sources, key=lambda source: source.id), unreadable)
 
 
+def name_to_text(name: str) -> str:
+    """Valid Unicode for a file's name."""
+    if name.isascii():
+        return name
+    return name.encode("utf-8", sys.getfilesystemencodeerrors()).decode("utf-8", "backslashreplace")
+
+
 def _claim_id(name: str, taken: set[str]) -> str:
-    """Valid Unicode for a name, different from all in `taken`, to which it is added."""
-    text = (
-        name
-        if name.isascii()
-        else name.encode("utf-8", sys.getfilesystemencodeerrors()).decode("utf-8", "backslashreplace")
-    )
+    """An id for a name, different from all in `taken`, to which it is added."""
+    text = name_to_text(name)
     claimed, copy = text, 1
     while claimed in taken:
         copy = copy + 1 if copy < 100 else max(copy + 1, len(taken))  # stays quick for countless namesakes

@@ -11,7 +11,7 @@ _EXPECTED = "a header row with a column named id, path or file, and a column for
 def read_metadata(path: FilePath) -> dict[str, dict[str, str]]:
     """The fields of each piece id. Field names are lower case, with ``_`` between words.
 
-    Empty cells are left out.
+    An empty cell gives an empty text.
 
     Raises
     ------
@@ -27,21 +27,24 @@ def read_metadata(path: FilePath) -> dict[str, dict[str, str]]:
         header, *rows = parse_table(bytes_to_text(read_bytes(path)), _is_header, _EXPECTED)
         names = _field_names(header)
         key = _id_column(names, rows)
+        blank = {name: "" for name in names if name and name != names[key]}
         pieces: dict[str, dict[str, str]] = {}
         for line, cells in rows:
             if cells == header.cells:  # two tables, one after the other
                 continue
             if key >= len(cells) or not cells[key]:
                 raise ReadError(f"line {line} has no piece in the column {header.cells[key]!r}")
-            fields = pieces.setdefault(_cell_to_id(cells[key]), {})
+            fields = pieces.setdefault(_cell_to_id(cells[key]), dict(blank))
             for column, cell in enumerate(cells):
                 if column == key or not cell:
                     continue
                 if column >= len(names):
                     raise ReadError(f"line {line} has more cells than the header; put text in quotes")
-                value = " ".join(cell.split())
-                if names[column] and fields.setdefault(names[column], value) != value:
-                    raise ReadError(f"line {line} gives {cells[key]!r} a second, different {names[column]}")
+                name, value = names[column], " ".join(cell.split())
+                if fields.get(name, "") not in ("", value):
+                    raise ReadError(f"line {line} gives {cells[key]!r} a second, different {name}")
+                if name:
+                    fields[name] = value
         return pieces
 
 

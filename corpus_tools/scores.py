@@ -17,7 +17,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from corpus_tools.archives import read_zip_member
-from corpus_tools.errors import ReadError
+from corpus_tools.errors import MissingReaderError, ReadError
 from corpus_tools.files import error_to_cause, is_music
 from corpus_tools.limits import (
     MAX_ABC_BARS,
@@ -42,7 +42,9 @@ _ABC_VERSION = (2, 1, 0)  # in which an accidental holds to the barline
 def parse_score(data: bytes, suffix: str) -> Notes:
     """The notes of a score. The tunes of an ABC book follow one another, each on its own track."""
     if find_spec("music21") is None:
-        raise ReadError("reading scores needs music21: in the polyindex folder, run pip install '.[scores]'")
+        raise MissingReaderError(
+            "reading scores needs music21: in the polyindex folder, run pip install '.[scores]'"
+        )
     kind = {".abc": "ABC", ".krn": "kern", ".kern": "kern"}.get(suffix, "MusicXML")
     check_size(len(data), MAX_SCORE_BYTES if kind == "MusicXML" else MAX_TEXT_SCORE_BYTES)
     try:

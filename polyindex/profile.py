@@ -1,4 +1,7 @@
-"""Profiles: what an index holds and how its words are made. ``config/profiles/default.toml`` explains each value."""
+"""Profiles: what an index holds and how its words are made.
+
+``config/profiles/default.toml`` explains each value.
+"""
 
 from dataclasses import dataclass
 from os import PathLike
@@ -111,6 +114,11 @@ class Profile:
 def load_profile(name: str | PathLike[str]) -> Profile:
     """A shipped profile by name, or the user's TOML file, laid over the default one."""
     values = overlay(read_named("profile", "default"), read_named("profile", name))
-    if Path(str(values["patterns"])).suffix == ".toml":  # later runs may start from another folder
+    if Path(str(values["patterns"])).suffix.lower() == ".toml":  # later runs may start from another folder
         values["patterns"] = str((Path(name).parent / values["patterns"]).resolve())
-    return validate(Profile, {**values, "name": Path(name).stem.lower()}, f"profile {name}")
+    profile = validate(Profile, {**values, "name": Path(name).stem.lower()}, f"profile {name}")
+    if profile.patterns not in ("", "default"):  # an index keeps its profile, so a mistake must show now
+        from polyindex.patterns.presets import load_preset
+
+        load_preset(profile.patterns)
+    return profile

@@ -5,10 +5,11 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import ExitStack
+from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from polyindex.errors import InputError, PolyindexError
 from polyindex.extras import require
@@ -25,6 +26,17 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 def no_progress(stage: str, done: int, total: int) -> None:
     """Show nothing."""
+
+
+@dataclass(frozen=True)
+class _Call(Generic[Item, Result]):
+    """A task with its item. Dask would search plain arguments for tasks of its own, and rebuild them."""
+
+    task: Callable[[Item], Result]
+    item: Item
+
+    def __call__(self) -> Result:
+        return self.task(self.item)
 
 
 class Workers:
@@ -71,16 +83,19 @@ class Workers:
             items = chain(first, items)
             while True:
                 pending |= {
-                    executor.submit(task, item) for item in islice(items, 2 * self.jobs - len(pending))
+                    executor.submit(_Call(task, item)) for item in islice(items, 2 * self.jobs - len(pending))
                 }
                 if not pending:
                     return
                 finished, pending = wait(pending, return_when=FIRST_COMPLETED)
                 yield from (future.result() for future in finished)
         except Exception as error:
-            if isinstance(error, BrokenExecutor) or type(error).__module__.startswith("distributed"):
+            if isinstance(error, BrokenExecutor | CancelledError) or type(error).__module__.startswith(
+                "distributed"
+            ):
                 raise PolyindexError(
-                    "a worker died or was lost, perhaps for lack of memory. "
+                    f"{'a worker or the scheduler' if self._scheduler else 'a worker'} died or was lost, "
+                    "perhaps for lack of memory. "
                     "What was committed is safe: run the command again to carry on"
                 ) from error
             raise
@@ -97,7 +112,9 @@ class Workers:
         from distributed import Client
 
         try:
-            client: Any = self._exits.enter_context(Client(address, timeout=_CONNECT_SECONDS))
+            client: Any = self._exits.enter_context(
+                Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            )
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler with a worker answers at {address}: {error}") from None
@@ -122,5 +139,5 @@ def _follow(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
-    if os.getppid() == parent:  # on Windows a launcher may stand between the two
+    if os.name == "posix" or os.getppid() == parent:  # on Windows a launcher may stand between the two
         threading.Thread(target=watch, daemon=True).start()

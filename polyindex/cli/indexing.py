@@ -12,13 +12,14 @@ from polyindex.cli.shell import (
     JobsOption,
     JsonOption,
     SchedulerOption,
+    WhereOption,
     app,
     print_json,
     say,
     show_progress,
     tell,
 )
-from polyindex.errors import InputError
+from polyindex.errors import DamagedIndexError, InputError
 
 if TYPE_CHECKING:
     from polyindex.index import Index
@@ -82,12 +83,18 @@ def _open_or_create(folder: Path, profile: str | None) -> "Index":
 
 @app.command()
 def remove(
-    ids: Annotated[list[str], typer.Argument(metavar="ID...")], index: IndexOption = DEFAULT_INDEX
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID...")] = None,
+    where: WhereOption = None,
+    index: IndexOption = DEFAULT_INDEX,
 ) -> None:
-    """Remove pieces and their patterns. The files stay."""
+    """Remove pieces and their patterns, by id or by filter. The files stay."""
     from polyindex.index import Index
 
-    say(f"Pieces removed: {Index.open(index).remove(*ids):,}.")
+    if bool(ids) == bool(where and where.strip()):
+        raise InputError("give either ids or a filter, such as --where 'path:old/*'")
+    opened = Index.open(index)
+    chosen = ids or [piece.id for piece in opened.pieces(where=where)]
+    say(f"Pieces removed: {opened.remove(*chosen):,}.")
 
 
 @app.command()
@@ -95,7 +102,10 @@ def check(index: IndexOption = DEFAULT_INDEX, json: JsonOption = False) -> None:
     """Verify every checksum of the index."""
     from polyindex.catalogue import find_damage
 
-    faults = find_damage(index)
+    try:
+        faults = find_damage(index)
+    except DamagedIndexError as error:  # in the table of contents, which names all the rest
+        faults = [str(error)]
     if json:
         print_json({"sound": not faults, "damage": faults})
     elif not faults:

@@ -1,5 +1,6 @@
 """Commands that show what polyindex sees: info, notes and words."""
 
+import os
 import warnings
 from pathlib import Path
 from typing import Annotated, Any
@@ -32,14 +33,7 @@ def info(index: IndexOption = DEFAULT_INDEX, json: JsonOption = False) -> None:
     facts["words"] = [f"{count:,} {field}" for field, count in facts["words"].items()]
     for name, value in facts.items():
         if value or name in ("pieces", "notes", "patterns"):
-            text = (
-                ", ".join(value)
-                if isinstance(value, list)
-                else f"{value:,}"
-                if isinstance(value, int)
-                else value
-            )
-            say(f"{name.replace('_', ' '):<18}{text}")
+            say(f"{name.replace('_', ' '):<18}{_fact_to_text(value)}")
     problems = [["skipped", entry["id"], entry["cause"]] for entry in skipped]
     problems += [["repaired", entry["id"], "; ".join(entry["warnings"])] for entry in repaired]
     if problems:
@@ -88,8 +82,6 @@ def words(
     json: JsonOption = False,
 ) -> None:
     """Show the paper's musical words of a melody or a file, with their positions."""
-    import os
-
     from corpus_tools.melody import read_melody
     from corpus_tools.reading import read_notes
     from polyindex.index import Index
@@ -99,7 +91,7 @@ def words(
     from polyindex.words.paper import PaperEncoding
 
     if words not in ("env", "all"):
-        raise InputError(f"there is no words '{words}': use env or all")
+        raise InputError(f"--words is env or all, not '{words}'")
     use_index = profile is None and (index / MARKER).exists()
     encoding = PaperEncoding(
         (Index.open(index).profile if use_index else load_profile(profile or "default")).paper
@@ -117,6 +109,12 @@ def words(
         print_json([{"word": word, "position": position} for position, word in rows])
     else:
         print_table(["position>", "word"], rows)
+
+
+def _fact_to_text(value: int | str | list[str]) -> str:
+    if isinstance(value, list):
+        return ", ".join(value)
+    return f"{value:,}" if isinstance(value, int) else value
 
 
 def _pass_on(repairs: tuple[str, ...]) -> None:

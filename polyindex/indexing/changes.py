@@ -7,13 +7,14 @@ else if its content has the stored hash.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from xxhash import xxh3_128_hexdigest
 
-from corpus_tools.collection import Source, unpack
-from polyindex.indexing.roots import Origin, Roots, lies_in
+from corpus_tools.collection import Source, is_collected, unpack
+from polyindex.indexing.roots import KnownFile, Origin, Roots
 from polyindex.indexing.tasks import Upload
 from polyindex.store.commits import Commit
 from polyindex.store.snapshot import RecordSet
@@ -22,73 +23,111 @@ Metadata = dict[str, dict[str, str]]
 
 
 class _Known(NamedTuple):
-    """A piece or a skipped file as the index has it."""
+    """A piece or a skipped file as the index has it. Without `content`, it is to be read again."""
 
     stamp: list[int]
     content: str
     fields: dict[str, str]
 
 
-def archive_name(origin: Sequence[Any]) -> str:
-    """The key in `Commit.archives` of an origin."""
+def origin_key(origin: Sequence[Any]) -> str:
+    """The key of an origin in `Commit.archives`, and among the stamps of touched files."""
     return f"{origin[0]}/{origin[1]}"
 
 
 class Changes:
-    """The difference between some paths and an index. `gone` is complete once `uploads` is exhausted."""
+    """The difference between some paths and an index. It is complete once `uploads` is exhausted.
 
-    def __init__(self, state: Commit, pieces: RecordSet, paths: Sequence[Path], metadata: Metadata) -> None:
-        self._state, self._metadata = state, metadata
-        self._known: dict[Origin, dict[str, _Known]] = defaultdict(dict)
-        owners: dict[str, Origin] = {}
-        stored = (pieces.details(number) for number in pieces)
-        for details in _chain_skipped(stored, state):
-            root, name, label, stamp, content = details["origin"]
-            owners[label] = origin = Origin(root, name)
-            self._known[origin][details["id"]] = _Known(stamp, content, details.get("fields", {}))
-        sizes = {origin: known.stamp[0] for origin, ids in self._known.items() for known in ids.values()}
-        self._roots = Roots(state.roots, owners, sizes)
-        self._sources: dict[Origin, Source] = {}
-        scans = []
-        for path in paths:
-            scans.append(self._roots.scan(path))
-            self._sources |= scans[-1].sources
-            for origin in scans[-1].sources:
-                self._roots.label(origin)  # claimed now, so that the next path sees the ids as taken
-        covered = [folder for scan in scans for folder in scan.covered]
-        #: What could not be read now, by id. Its pieces stay as they are.
-        self.unreadable: dict[str, str] = {
-            origin.name: cause for scan in scans for origin, cause in scan.unreadable.items()
-        }
-        blind = [folder for scan in scans for folder in scan.unreadable]
-        self.gone: list[str] = []
-        for origin in self._known.keys() - self._sources.keys():
-            if any(lies_in(origin, f) for f in covered) and not any(lies_in(origin, f) for f in blind):
-                self.gone += self._known[origin]
-                state.archives.pop(archive_name(origin), None)
-        #: The archives that were read to their end, to be noted once all their members are stored.
+    Attributes
+    ----------
+    unreadable
+        The cause, by id, for what could not be read now. Its pieces stay as they are.
+    finished
+        The archives that were read to their end, to be noted once all their members are stored.
+    stamps
+        The stamp and hash of each file that was touched or copied but has the stored content.
+    seen
+        The ids in the scanned files.
+    """
+
+    def __init__(
+        self,
+        state: Commit,
+        pieces: RecordSet,
+        paths: Sequence[Path],
+        metadata: Metadata,
+        stamps: dict[str, list[Any]],
+    ) -> None:
+        self._state, self._metadata, self.stamps = state, metadata, dict(stamps)
+        self.unreadable: dict[str, str] = {}
         self.finished: dict[str, list[int]] = {}
-        #: The ids in the scanned files.
         self.seen: set[str] = set()
-        self._stale = [(o, source, _stamp(source)) for o, source in self._sources.items()]
-        self._stale = [entry for entry in self._stale if not self._is_current(entry[0], entry[2])]
+        self._known: dict[Origin, dict[str, _Known]] = defaultdict(dict)
+        self._roots = Roots(state.roots, self._recall(pieces), self._is_same)
+        scan = self._roots.scan(paths)
+        self._missing: list[str] = []
+        for origin in self._known.keys() - scan.sources.keys():
+            is_looked_for = origin.lies_in(scan.covered) and not origin.lies_in(scan.unreadable)
+            # A point set is indexed when named, though no listing shows it.
+            if is_looked_for and (is_collected(origin.name) or not self._roots.path(origin).is_file()):
+                self._missing += self._known[origin]
+                self._forget_stamp(origin)
+        for origin, cause in scan.unreadable.items():
+            self._note_unreadable(origin, cause)
+        stamped = ((origin, source, _stamp(source)) for origin, source in scan.sources.items())
+        self._stale = [entry for entry in stamped if not self._is_current(entry[0], entry[2])]
         self.total_bytes, self.read_bytes = sum(source.size for _, source, _ in self._stale), 0
 
+    @property
+    def gone(self) -> list[str]:
+        """The ids to drop. One may have passed to another file, as when a folder replaces an archive."""
+        return [piece_id for piece_id in self._missing if piece_id not in self.seen]
+
+    def _recall(self, pieces: RecordSet) -> dict[Origin, KnownFile]:
+        files = {}
+        skipped = ({"id": name, **entry} for name, entry in self._state.skipped.items())
+        for details in chain(map(pieces.details, pieces), skipped):
+            root, name, label, stamp, content = details["origin"]
+            origin, content = Origin(root, name), "" if details.get("retry") else content
+            files[origin] = KnownFile(label, self._state.archives.get(origin_key(origin), stamp)[0])
+            self._known[origin][details["id"]] = _Known(stamp, content, details["fields"])
+        return files
+
+    def _is_same(self, origin: Origin, source: Source) -> bool:
+        content = xxh3_128_hexdigest(b"".join(item.data for item in islice(unpack(source), 1)))
+        return any(known.content == content for known in self._known[origin].values())
+
+    def _forget_stamp(self, origin: Origin) -> None:
+        self._state.archives.pop(origin_key(origin), None)
+        self.stamps.pop(origin_key(origin), None)
+
+    def _note_unreadable(self, origin: Origin, cause: str) -> None:
+        """A broken link, or a folder that cannot be listed."""
+        label = self._roots.label(origin)
+        self.unreadable[label] = cause
+        if origin.name and origin not in self._known:
+            self._state.skipped[label] = {"cause": cause, "origin": [*origin, label, [0], ""], "fields": {}}
+
     def _fields(self, piece_id: str, known: _Known | None) -> dict[str, str]:
-        return {**(known.fields if known else {}), **self._metadata.get(piece_id, {})}
+        fields = {**(known.fields if known else {}), **self._metadata.get(piece_id, {})}
+        return {name: value for name, value in fields.items() if value}
 
     def _is_current(self, origin: Origin, stamp: list[int]) -> bool:
-        known, label = self._known.get(origin, {}), self._roots.label(origin)
-        stored = self._state.archives.get(archive_name(origin)) or (label in known and known[label].stamp)
-        if stored != stamp or any(self._fields(name, old) != old.fields for name, old in known.items()):
-            return False
-        self.seen.update(known)
-        return True
+        known, label, key = self._known.get(origin, {}), self._roots.label(origin), origin_key(origin)
+        if label in known:
+            is_stamped = known[label].stamp == stamp or self.stamps.get(key) == [stamp, known[label].content]
+        else:
+            is_stamped = self._state.archives.get(key) == stamp
+        if is_stamped and all(old.content and self._fields(n, old) == old.fields for n, old in known.items()):
+            self.seen.update(known)
+            return True
+        return False
 
     def uploads(self) -> Iterator[Upload]:
         """Read each new or changed file, and each such member of an archive."""
         for origin, source, stamp in self._stale:
             known, label = self._known.get(origin, {}), self._roots.label(origin)
+            self._forget_stamp(origin)
             whole = True
             for item in unpack(source):
                 piece_id = label + item.id.removeprefix(source.id)
@@ -98,20 +137,16 @@ class Changes:
                 if item.cause and piece_id == label:  # perhaps only for now: keep what we have, and try again
                     whole, content = False, ""
                 if item.cause and old and piece_id not in self._state.skipped:
-                    self.unreadable[piece_id] = item.cause
+                    self.unreadable[piece_id] = f"{item.cause}; the index keeps the version that it has"
                 elif not old or (old.content, old.fields) != (content, fields) or item.cause:
-                    place = [*origin, label, stamp if whole else [source.size], content]
-                    yield Upload(piece_id, item.data, item.cause, place, fields)
+                    yield Upload(piece_id, item.data, item.cause, [*origin, label, stamp, content], fields)
+                elif piece_id == label:
+                    self.stamps[origin_key(origin)] = [stamp, content]
             self.read_bytes += source.size
             if whole:
-                self.gone += known.keys() - self.seen
+                self._missing += [piece_id for piece_id in known if piece_id not in self.seen]
                 if label not in self.seen:
-                    self.finished[archive_name(origin)] = stamp
-
-
-def _chain_skipped(stored: Iterator[dict[str, Any]], state: Commit) -> Iterator[dict[str, Any]]:
-    yield from stored
-    yield from ({"id": name, **entry} for name, entry in state.skipped.items())
+                    self.finished[origin_key(origin)] = stamp
 
 
 def _stamp(source: Source) -> list[int]:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from corpus_tools.errors import ReadError
+from corpus_tools.errors import MissingReaderError, ReadError
+from corpus_tools.files import error_to_cause
 from corpus_tools.notes import Notes, Timeline
 from corpus_tools.reading import parse_notes
 from polyindex.profile import Profile
@@ -39,6 +40,7 @@ class Outcome:
     ids: list[str] = field(default_factory=list)
     skipped: dict[str, dict[str, Any]] = field(default_factory=dict)
     repaired: dict[str, list[str]] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)  # in discovery
     size: int = 0  # bytes read
 
     @property
@@ -62,23 +64,26 @@ def make_record(details: dict[str, Any], notes: Notes, profile: Profile) -> Reco
 
 def index_files(drafter: Drafter, uploads: list[Upload]) -> Outcome:
     """Read files and write their pieces."""
+    drafter.check_reach()
     outcome = Outcome(size=sum(len(upload.data) for upload in uploads))
 
     def records() -> Iterator[Record]:
         for upload in uploads:
             try:
                 notes = _read(upload)
-            except ReadError as error:
+                record = make_record(_piece_details(upload, notes), notes, drafter.profile)
+            except (ReadError, MemoryError) as error:
                 outcome.skipped[upload.id] = {
-                    "cause": str(error),
+                    "cause": str(error) if isinstance(error, ReadError) else "not enough memory",
                     "origin": upload.origin,
                     "fields": upload.fields,
+                    "retry": isinstance(error, MissingReaderError | MemoryError),
                 }
                 continue
             outcome.ids.append(upload.id)
             if notes.warnings:
                 outcome.repaired[upload.id] = list(notes.warnings)
-            yield make_record(_piece_details(upload, notes), notes, drafter.profile)
+            yield record
 
     outcome.drafts = drafter.write("piece", records())
     return outcome
@@ -112,14 +117,19 @@ def index_patterns(drafter: Drafter, preset: "Preset", batch: tuple[MusicSegment
     from polyindex.patterns.finding import find_patterns
     from polyindex.patterns.records import pattern_details
 
+    drafter.check_reach()
     segment, outcome = Segment(drafter.index_folder, batch[0]), Outcome()
 
     def records() -> Iterator[Record]:
         for number in batch[1]:
             piece = segment.details(number)
             notes = segment.notes(number, piece)
+            try:
+                patterns = find_patterns(notes, preset)
+            except Exception as error:  # one piece must not keep all those after it from their patterns
+                outcome.failed[piece["id"]] = error_to_cause(error)
+                continue
             outcome.ids.append(piece["id"])
-            patterns = find_patterns(notes, preset)
             for rank, pattern in enumerate(patterns, 1):
                 # Bars are read from the piece, so the exemplar need not repeat its tempo map.
                 exemplar = replace(notes.take(pattern.indices), timeline=Timeline())
@@ -137,4 +147,5 @@ def index_patterns(drafter: Drafter, preset: "Preset", batch: tuple[MusicSegment
 
 def merge_segments(drafter: Drafter, entries: list[MusicSegment]) -> tuple[Draft, list[MusicSegment]]:
     """Write one segment to take the place of `entries`."""
+    drafter.check_reach()
     return drafter.merge(entries), entries

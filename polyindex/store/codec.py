@@ -1,5 +1,6 @@
 """The Whoosh codec that shows a segment's arrays as ordinary terms, for stock Whoosh queries."""
 
+import secrets
 from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,7 +34,8 @@ class MusicCodec(whoosh3.W3Codec):
         return Profile.from_dict(self._profile)
 
     def new_segment(self, storage: Any, indexname: str) -> MusicSegment:
-        return MusicSegment(self, indexname)
+        # Whoosh draws names from `random`, so in a program that seeds it they would repeat.
+        return MusicSegment(self, indexname, segid=secrets.token_hex(8))
 
     def per_document_reader(self, storage: Any, segment: MusicSegment) -> Any:
         if not segment.is_compound():  # still being written, so it has no arrays yet
@@ -85,7 +87,8 @@ class WordMatcher(LeafMatcher):
         positions = postings.positions(*rows)
         records = postings.record_at[positions >> CELL_BITS]
         ids, firsts = np.unique(records, return_index=True)
-        self.ids, self.bounds = ids.tolist(), [*firsts.tolist(), len(positions)]
+        self.ids: list[int] = ids.tolist()
+        self.bounds: list[int] = [*firsts.tolist(), len(positions)]
         self._positions, self._at = positions - postings.starts[records], 0
         self._term, self.format, self.scorer = term, format_, scorer
 

@@ -35,19 +35,20 @@ class Commit:
     Attributes
     ----------
     roots
-        Each indexed folder or file: its absolute ``path``, and the ``prefix`` of its pieces' ids. Pieces
-        name their root by its place in this list.
+        Each indexed folder: its absolute ``path``, the ``prefix`` of its pieces' ids, and ``shallow`` if
+        only files in it were given. Pieces name their root by its place in this list.
     archives
         The stamp of each archive that has been read to its end, by root number and name.
     skipped
         For each file that is not a piece, by id: its ``cause``, and its ``origin`` as pieces have it.
+        ``retry`` marks a cause that lies outside the file.
     """
 
     profile: Profile
     generation: int = -1
     segments: list[MusicSegment] = field(default_factory=list)
     metadata_fields: list[str] = field(default_factory=list)
-    roots: list[dict[str, str]] = field(default_factory=list)
+    roots: list[dict[str, Any]] = field(default_factory=list)
     archives: dict[str, list[int]] = field(default_factory=dict)
     skipped: dict[str, dict[str, Any]] = field(default_factory=dict)
 
@@ -64,7 +65,10 @@ def toc_name(generation: int) -> str:
 
 def latest_generation(folder: Path) -> int:
     """The number of the newest commit, or -1."""
-    return int(TOC._latest_generation(FileStorage(str(folder)), INDEX_NAME))
+    storage = FileStorage(str(folder))
+    generation = int(TOC._latest_generation(storage, INDEX_NAME))
+    # A listing made during a commit can miss both the old file and the new one.
+    return generation if generation >= 0 else int(TOC._latest_generation(storage, INDEX_NAME))
 
 
 def check_format(folder: Path) -> None:
@@ -90,7 +94,12 @@ def read_commit(folder: Path, generation: int) -> Commit:
     if generation < 0:
         raise damaged(folder, "has no table of contents")
     path = folder / toc_name(generation)
-    data = path.read_bytes()
+    try:
+        data = path.read_bytes()
+    except FileNotFoundError:
+        if latest_generation(folder) == generation:
+            raise damaged(path, "is missing") from None
+        raise
     content = data[:-_CHECKSUM_BYTES]
     if xxh3_64_digest(content) != data[-_CHECKSUM_BYTES:] or not content.startswith(_TOC_HEADER):
         raise damaged(path, "fails its checksum")
@@ -102,6 +111,8 @@ def read_commit(folder: Path, generation: int) -> Commit:
         commit = Commit(Profile.from_dict(state.pop("profile")), generation, **state)
         with restricted():
             commit.segments = TOC.read(storage, INDEX_NAME, generation, commit.schema).segments
+        if not all(isinstance(entry, MusicSegment) for entry in commit.segments):
+            raise TypeError("it lists something that is not a segment")
     except Exception as error:  # a forged pickle can fail in any way
         raise damaged(path, f"cannot be read: {error}") from None
     return commit

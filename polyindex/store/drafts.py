@@ -1,5 +1,6 @@
 """Writing new segments. Any process may write a draft; only the lock's holder commits it."""
 
+import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from whoosh.filedb.filestore import FileStorage
 from whoosh.index import FileIndex
 from xxhash import xxh3_64_intdigest
 
+from polyindex.errors import StoreError
 from polyindex.profile import Profile
 from polyindex.store import postings
 from polyindex.store.codec import MusicCodec
@@ -18,7 +20,7 @@ from polyindex.store.commits import INDEX_NAME
 from polyindex.store.rows import RECORD_TABLES, Record, id_to_key, record_to_rows
 from polyindex.store.schema import build_schema, details_to_document
 from polyindex.store.segment import ARRAYS, COMPOUND, MusicSegment, Segment
-from polyindex.store.tables import Columns, write_tables
+from polyindex.store.tables import Columns, allow_mappings, write_tables
 
 _MAX_DRAFT_WORDS = 1 << 24  # bounds a worker's memory
 
@@ -38,6 +40,14 @@ class Drafter:
     work_folder: Path
     profile: Profile
     metadata_fields: tuple[str, ...]
+
+    def check_reach(self) -> None:
+        """Raise StoreError unless this process sees the writer's folder."""
+        if not os.access(self.work_folder, os.W_OK):
+            raise StoreError(
+                f"a worker cannot write to {self.index_folder}: every worker needs that folder "
+                "under the same path, and must run as the same user"
+            )
 
     def write(self, kind: str, records: Iterable[Record]) -> list[Draft]:
         """Write `records` in as few segments as will hold them."""
@@ -73,6 +83,7 @@ class Drafter:
         def segments() -> list[Segment]:  # mapped anew for each table, so that its pages leave memory
             return [Segment(self.index_folder, entry) for entry in entries]
 
+        allow_mappings(2 * len(entries))
         lives = [segment.live for segment in segments()]
         details = [s.details(record) for s in segments() for record in np.flatnonzero(s.live).tolist()]
         index = _concatenate([_select(s.records.columns, s.live) for s in segments()])

@@ -93,7 +93,7 @@ def _matches(searcher: Searcher, parsed: query.Query) -> set[int]:
 
 
 def parse_filter(text: str, schema: Schema) -> query.Query:
-    """Parse a filter. Whoosh forgives any mistake by searching for something else, so they are caught first."""
+    """Parse a filter. Mistakes are caught first, or Whoosh would search for something else."""
     bare = _QUOTED.sub("x", text)
     fields = [name for name, field in schema.items() if not isinstance(field, WordField)]
     if len(text) > MAX_LENGTH or bare.count("(") > MAX_DEPTH:

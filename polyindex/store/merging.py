@@ -28,24 +28,27 @@ def _postings(entry: MusicSegment) -> int:
 
 def plan_merges(entries: Iterable[MusicSegment]) -> list[list[MusicSegment]]:
     """Groups of segments of one kind, each to become one segment."""
-    ordered = sorted(entries, key=_postings)
-    lighter = worth = 0
-    for rank, entry in enumerate(ordered):
-        if rank and (lighter * _GROWTH >= _postings(entry) or _postings(entry) < _SMALL):
-            worth = rank + 1
-        lighter += _postings(entry)
+    plan = []
+    for group in _fitting_groups(sorted(entries, key=_postings)):
+        lighter = worth = 0
+        for rank, entry in enumerate(group):
+            if rank and (lighter * _GROWTH >= _postings(entry) or _postings(entry) < _SMALL):
+                worth = rank + 1
+            lighter += _postings(entry)
+        plan += [group[:worth]] if worth else []
+        plan += [[e] for e in group[worth:] if e.deleted_count() > _MAX_DELETED * e.doc_count_all()]
+    return plan
+
+
+def _fitting_groups(entries: list[MusicSegment]) -> list[list[MusicSegment]]:
+    """Runs of `entries` that one segment could hold."""
     groups: list[list[MusicSegment]] = []
-    loads: list[dict[str, float]] = []
-    for entry in ordered[:worth]:
+    total: dict[str, float] = {}
+    for entry in entries:
         load = _load(entry)
-        if not groups or any(loads[-1][limit] + share > 1 for limit, share in load.items()):
+        total = {limit: total.get(limit, 0) + share for limit, share in load.items()}
+        if not groups or max(total.values()) > 1:
             groups.append([])
-            loads.append(dict.fromkeys(load, 0.0))
+            total = load
         groups[-1].append(entry)
-        loads[-1] = {limit: loads[-1][limit] + share for limit, share in load.items()}
-    groups += [[entry] for entry in ordered[worth:]]
-    return [
-        group
-        for group in groups
-        if len(group) > 1 or group[0].deleted_count() > _MAX_DELETED * group[0].doc_count_all()
-    ]
+    return groups

@@ -90,9 +90,9 @@ def rows_to_notes(rows_of: Callable[[str], Columns], details: dict[str, Any]) ->
     return Notes(
         onset=rows["onset"].astype(float),
         duration=rows["duration"].astype(float),
-        pitch=rows["pitch"] & 0x7F,
-        velocity=rows["velocity"] & 0x7F,
-        track=rows["part"] >> 4,
+        pitch=(rows["pitch"] & 0x7F).astype(np.uint8, copy=False),
+        velocity=(rows["velocity"] & 0x7F).astype(np.uint8, copy=False),
+        track=(rows["part"] >> 4).astype(np.uint16, copy=False),
         channel=(rows["part"] & 15).astype(np.uint8),
         morphetic=rows["morphetic"].copy(),
         timeline=Timeline(tempos, metres),

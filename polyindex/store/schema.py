@@ -14,7 +14,7 @@ TEXT_FIELDS = ("path", "title", "composer")
 PATTERN_NUMBERS = ("size", "category_size", "occurrences")
 #: Names that metadata cannot take.
 RESERVED = frozenset(
-    {"id", "path", "record", "notes", "seconds", "piece", "kind", "rating", *PATTERN_NUMBERS}
+    {"id", "path", "record", "notes", "seconds", "piece", "kind", "rating", "self", *PATTERN_NUMBERS}
     | {prefix + field for prefix in ("", "pattern_") for field in ("env", "all", "voice")}
 )
 
@@ -38,6 +38,7 @@ class NameTokenizer(analysis.Tokenizer):
 
     def __call__(self, value: str, tokenize: bool = True, **options: Any) -> Iterator[analysis.Token]:
         token, folded = analysis.Token(**options), _fold(value)
+        token.startchar, token.endchar = 0, len(value)  # the parser of phrases asks; folding blurs the places
         for token.pos, text in enumerate(_TOKEN.findall(folded) if tokenize else [folded]):
             token.text = text.zfill(12) if self.pad_numbers and text.isdecimal() else text[:_MAX_TOKEN]
             yield token

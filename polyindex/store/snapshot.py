@@ -16,7 +16,7 @@ from polyindex.profile import Profile
 from polyindex.store import commits
 from polyindex.store.rows import id_to_key
 from polyindex.store.segment import Segment
-from polyindex.store.tables import damaged
+from polyindex.store.tables import allow_mappings, damaged
 
 Mask = NDArray[np.bool_]
 
@@ -79,6 +79,7 @@ class Snapshot:
 
     def __init__(self, folder: Path, commit: commits.Commit) -> None:
         self.folder, self.commit = folder, commit
+        allow_mappings(2 * len(commit.segments))
         self.segments = [Segment(folder, entry) for entry in commit.segments]
         self.pieces = RecordSet("piece", commit.profile, self.segments)
         self.patterns = RecordSet("pattern", commit.profile, self.segments)

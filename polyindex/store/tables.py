@@ -5,6 +5,7 @@ a search reads no more of a large index than it needs, and damage never reaches 
 """
 
 import mmap
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -38,6 +39,17 @@ def map_file(path: Path, size: int) -> mmap.mmap:
         if found != size:
             raise damaged(path, f"has {found:,} bytes instead of {size:,}")
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def allow_mappings(count: int) -> None:
+    """Make room for `count` mappings. Each keeps a file open, and a shell may allow as few as 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 4 * count  # a server or a writer has several commits open at once
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
 
 
 def _block_count(rows: int) -> int:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,8 @@ from polyindex.store.drafts import Draft, Drafter
 from polyindex.store.segment import ARRAYS, COMPOUND, MusicSegment, Segment
 
 _LOCK, _WORK_PREFIX = f"{INDEX_NAME}_WRITELOCK", f"{INDEX_NAME}_work_"
+_WORK = re.compile(rf"{_WORK_PREFIX}[0-9a-z_]{{8}}")
+_STAMPS = f"{INDEX_NAME}_stamps.json"
 _OWN_FILE = re.compile(rf"_{INDEX_NAME}_\d+\.toc|{INDEX_NAME}_[0-9a-z]{{16}}(\{ARRAYS}|\{COMPOUND})")
 
 
@@ -41,25 +44,34 @@ def _locked(folder: Path) -> Iterator[Path]:
 
 def _remove_work(folder: Path) -> None:
     for work in folder.glob(f"{_WORK_PREFIX}*"):
-        shutil.rmtree(work, ignore_errors=True)
+        if _WORK.fullmatch(work.name):
+            shutil.rmtree(work, ignore_errors=True)
 
 
 def create_index(folder: Path, profile: Profile) -> None:
     """Make an empty index in a folder that is new, empty, or left by a creation that was cut short."""
-    if (folder / MARKER).exists():
-        raise StoreError(f"there is already an index in {folder}: open it, or choose another folder")
     if folder.exists() and not folder.is_dir():
         raise StoreError(f"{folder} is a file: an index needs a folder")
     folder.mkdir(parents=True, exist_ok=True)
-    names = {path.name for path in folder.iterdir()}
-    begun = any(name.startswith(_WORK_PREFIX) for name in names)
-    leftovers = {_LOCK, commits.toc_name(0)} if begun else {_LOCK}
-    if any(not name.startswith(_WORK_PREFIX) for name in names - leftovers):
-        raise StoreError(f"{folder} holds other files and is not an index: choose a new or empty folder")
+    _check_vacant(folder)
     with _locked(folder) as work:
+        _check_vacant(folder)  # another process may have been quicker
         commits.write_commit(folder, work, Commit(profile))
         (work / MARKER).write_text(json.dumps({"format": commits.FORMAT}), encoding="utf-8")
         commits.publish(work / MARKER, folder)
+
+
+def _check_vacant(folder: Path) -> None:
+    names = {path.name for path in folder.iterdir()}
+    if MARKER in names:
+        raise StoreError(f"there is already an index in {folder}: open it, or choose another folder")
+    if _LOCK in names:  # it is made first. Any Whoosh index has one, but only ours has a checksummed commit
+        names = {name for name in names - {_LOCK} if not _WORK.fullmatch(name)}
+        with suppress(StoreError, FileNotFoundError):
+            commits.read_commit(folder, 0)
+            names.discard(commits.toc_name(0))
+    if names:
+        raise StoreError(f"{folder} holds other files and is not an index: choose a new or empty folder")
 
 
 class Writer:
@@ -83,7 +95,9 @@ class Writer:
         """Move a draft's files into the index, in place of the segments that it merged."""
         for suffix in (ARRAYS, COMPOUND):
             commits.publish(draft.entry.path(draft.folder, suffix), self.folder)
+        shutil.rmtree(draft.folder, ignore_errors=True)
         gone = {entry.segid for entry in replacing}
+        self._keys = {segid: keys for segid, keys in self._keys.items() if segid not in gone}
         self.state.segments = [*(e for e in self.state.segments if e.segid not in gone), draft.entry]
 
     def _records_of(self, entry: MusicSegment, piece_keys: list[int]) -> list[int]:
@@ -102,6 +116,18 @@ class Writer:
         """Note that the patterns of these pieces, if they have any, are stored."""
         for entry in self.segments("piece"):
             entry.discovered.update(self._records_of(entry, piece_keys))
+
+    def read_stamps(self) -> dict[str, list[Any]]:
+        """What `write_stamps` last saved. It only spares reading, so damage to it does no harm."""
+        try:
+            return dict(json.loads((self.folder / _STAMPS).read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return {}
+
+    def write_stamps(self, stamps: dict[str, list[Any]]) -> None:
+        """Save the stamp and content hash of files that were touched or copied since they were stored."""
+        (self._work / _STAMPS).write_text(json.dumps(stamps), encoding="utf-8")
+        commits.publish(self._work / _STAMPS, self.folder)
 
     def commit(self) -> None:
         """Make the changes visible and lasting."""
