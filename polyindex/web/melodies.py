@@ -1,6 +1,5 @@
 """Queries that come over HTTP, and melodies as the page shows them."""
 
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +13,9 @@ from corpus_tools.timing import DEFAULT_PACE, gaps_to_next
 from polyindex.index import Index
 from polyindex.melody.parsons import read_parsons
 from polyindex.query.parser import parse_query
+from polyindex.searching import PATTERN_ID
 from polyindex.web.settings import SETTINGS
 
-_PATTERN_ID = re.compile(r".+#p\d+", re.DOTALL)
 _EXAMPLE_TRIES = 12  # pieces looked at for each example
 _EXAMPLE_PITCHES = 5  # different ones, for a line to count as a tune
 
@@ -37,7 +36,7 @@ class Upload(NamedTuple):
 
 def text_to_source(index: Index, text: str, match: str = "both", words: str = "env") -> Any:
     """What to search for. It is never a string, which `Index.search` could take for a path on the server."""
-    if _PATTERN_ID.fullmatch(text):
+    if PATTERN_ID.fullmatch(text):
         patterns = index.snapshot.patterns
         return patterns.notes(patterns.find(text))
     if text.lstrip().startswith("#"):

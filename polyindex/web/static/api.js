@@ -1,4 +1,5 @@
 // Calls to the server, and addresses of pages.
+import { Problem } from "./dom.js";
 
 /** `path` with a query string. Empty values are left out, and a list repeats its name. */
 export function url(path, parameters = {}) {
@@ -17,12 +18,12 @@ export async function api(route, parameters, body) {
       : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
   const response = await fetch(url(`/api/${route}`, parameters), body && { method: "POST", ...post }).catch(
     () => {
-      throw new Error("The server does not answer. Is polyindex serve still running?");
+      throw new Problem("The server does not answer. Is polyindex serve still running?");
     },
   );
   if (response.ok) return response.json();
   const { detail } = await response.json().catch(() => ({}));
-  throw new Error(detail ?? `The server could not answer (${response.status} ${response.statusText}).`);
+  throw new Problem(detail ?? `The server could not answer (${response.status} ${response.statusText}).`);
 }
 
 /** Makes a function like `api` whose calls never settle once a later one has been made. */

@@ -50,6 +50,9 @@ export function addIcons(root) {
   for (const element of root.querySelectorAll("[data-icon]")) element.prepend(icon(element.dataset.icon));
 }
 
+/** An error whose message is written for the user. */
+export class Problem extends Error {}
+
 /** Show an error, or with no text clear it. Lines after the first may point at a place in the query. */
 export function showMessage(text = "") {
   const [first, ...more] = text.split("\n");

@@ -57,7 +57,7 @@ function timeline(viewer, spans, place, onChoose) {
     const attributes = { title: span.label, "aria-label": span.label, tabindex: at ? -1 : 0, onclick };
     return h(span.loose ? "button.span.loose" : "button.span", {
       ...attributes,
-      style: placed(viewer, span),
+      style: { ...placed(viewer, span), "--row": rows[at] },
     });
   });
   const onkeydown = ({ key, target }) =>

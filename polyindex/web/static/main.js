@@ -1,6 +1,6 @@
 // Every page is this one document, filled by the module for its path.
 import { api } from "./api.js";
-import { $, addIcons, showMessage } from "./dom.js";
+import { $, addIcons, Problem, showMessage } from "./dom.js";
 import { count } from "./format.js";
 
 const PAGES = {
@@ -24,6 +24,9 @@ const info = api("info").then((totals) => {
   return totals;
 });
 
-addEventListener("unhandledrejection", ({ reason }) => showMessage(reason.message));
+addEventListener("unhandledrejection", (event) => {
+  showMessage(event.reason.message);
+  if (event.reason instanceof Problem) event.preventDefault();
+});
 const { show } = await import(`./${page}.js`);
 show(info);

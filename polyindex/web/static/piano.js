@@ -1,5 +1,5 @@
 // Three ways to play: the keys on the screen, the computer's keyboard, and MIDI devices.
-import { $, clamp, h, isTaken, percent } from "./dom.js";
+import { $, clamp, h, isTaken, percent, Problem } from "./dom.js";
 import { isBlack, pitchName } from "./format.js";
 import { press } from "./sound.js";
 
@@ -7,21 +7,26 @@ const [BELOW, ABOVE] = [5, 23]; // the keys on the screen, in semitones from the
 const LETTERS = [..."AWSEDFTGYHUJKOLP;"]; // by place on a QWERTY keyboard, whatever the layout
 const CODES = LETTERS.map((letter) => (letter === ";" ? "Semicolon" : `Key${letter}`));
 
-/** Calls `onPress(pitch)` for each key that goes down. That returns the function to call when it comes up. */
+/** Calls `onPress(pitch, seconds)` as each key goes down, and the function that it returns as the key comes up. */
 export function connectPiano(onPress) {
   const piano = $("#piano");
   const held = new Map(); // by what holds the key: a pointer, a letter or a device's note
   let middle = 60;
 
-  function down(holder, pitch, velocity) {
-    up(holder);
+  // Times come from the events, which stay true while the page is busy.
+  function down({ timeStamp }, holder, pitch, velocity) {
+    up({ timeStamp }, holder);
     const key = piano.querySelector(`[data-pitch="${pitch}"]`);
     key?.classList.add("down");
-    held.set(holder, [press(pitch, velocity), onPress(pitch), () => key?.classList.remove("down")]);
+    held.set(holder, [
+      press(pitch, velocity),
+      onPress(pitch, timeStamp / 1000),
+      () => key?.classList.remove("down"),
+    ]);
   }
 
-  function up(holder) {
-    held.get(holder)?.forEach((release) => release());
+  function up({ timeStamp }, holder) {
+    held.get(holder)?.forEach((release) => release(timeStamp / 1000));
     held.delete(holder);
   }
 
@@ -30,25 +35,26 @@ export function connectPiano(onPress) {
     piano.replaceChildren(...makeKeys(middle));
   }
 
-  piano.addEventListener("pointerdown", ({ target, pointerId, button }) => {
-    const key = target.closest("[data-pitch]");
-    if (key && !button) down(`pointer ${pointerId}`, Number(key.dataset.pitch));
+  piano.addEventListener("pointerdown", (event) => {
+    const key = event.target.closest("[data-pitch]");
+    if (key && !event.button) down(event, `pointer ${event.pointerId}`, Number(key.dataset.pitch));
   });
   for (const type of ["pointerup", "pointercancel"])
-    addEventListener(type, (event) => up(`pointer ${event.pointerId}`));
+    addEventListener(type, (event) => up(event, `pointer ${event.pointerId}`));
   addEventListener("keydown", (event) => {
     if (isTaken(event) || event.repeat || !piano.offsetParent) return;
-    if (CODES.includes(event.code)) down(event.code, middle + CODES.indexOf(event.code));
+    if (CODES.includes(event.code)) down(event, event.code, middle + CODES.indexOf(event.code));
     else if (event.code === "KeyZ" || event.code === "KeyX") shift(event.code === "KeyZ" ? -1 : 1);
   });
-  addEventListener("keyup", ({ code }) => up(code));
-  addEventListener("blur", () => [...held.keys()].forEach(up));
+  addEventListener("keyup", (event) => up(event, event.code));
+  addEventListener("blur", (event) => [...held.keys()].forEach((holder) => up(event, holder)));
   $("#lower").addEventListener("click", () => shift(-1));
   $("#higher").addEventListener("click", () => shift(1));
   $("#midi").addEventListener("click", () =>
-    connectMidi(({ data: [status, pitch, velocity] }) => {
-      if (status >> 4 === 9 && velocity && piano.offsetParent) down(pitch, pitch, velocity);
-      else if (status >> 4 === 8 || status >> 4 === 9) up(pitch);
+    connectMidi((event) => {
+      const [status, pitch, velocity] = event.data;
+      if (status >> 4 === 9 && velocity && piano.offsetParent) down(event, pitch, pitch, velocity);
+      else if (status >> 4 === 8 || status >> 4 === 9) up(event, pitch);
     }),
   );
   shift(0);
@@ -75,10 +81,10 @@ function makeKeys(middle) {
 
 async function connectMidi(onMessage) {
   if (!navigator.requestMIDIAccess) {
-    throw new Error("MIDI devices need a browser with Web MIDI, and a page on localhost or https.");
+    throw new Problem("MIDI devices need a browser with Web MIDI, and a page on localhost or https.");
   }
   const access = await navigator.requestMIDIAccess().catch(() => {
-    throw new Error("The browser refused access to MIDI devices: allow it in this site's settings.");
+    throw new Problem("The browser refused access to MIDI devices: allow it in this site's settings.");
   });
   access.onstatechange = () => {
     const inputs = [...access.inputs.values()];

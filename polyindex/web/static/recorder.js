@@ -19,18 +19,17 @@ export function makeRecorder(read, write, isTimed) {
     write(note.text);
   }
 
-  return (pitch) => {
-    const at = performance.now() / 1000;
+  return (pitch, at) => {
     const gap = last?.text === read() ? at - last.at : Infinity;
     const isChord = gap < CHORD && last.isHeld;
     if (isChord && pitch <= last.pitch) return () => {};
     if (!isChord && gap < PAUSE) put(last, gap);
     const note = (last = { pitch, at, isHeld: true, before: isChord ? last.before : read().trim() });
     put(note, BEAT);
-    return () => {
+    return (until) => {
       note.isHeld = false;
       const isLatest = note === last && note.text === read();
-      if (isLatest && isTimed()) put(note, Math.max(performance.now() / 1000 - at, BEAT));
+      if (isLatest && isTimed()) put(note, Math.max(until - at, BEAT));
     };
   };
 }

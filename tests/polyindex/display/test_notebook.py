@@ -1,0 +1,47 @@
+from xml.etree import ElementTree
+
+import pytest
+
+import polyindex
+from tests.music import write_midi
+from tests.polyindex.web.collection import MARKUP, THEME, rondo, to_text
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("notebook")
+    write_midi(folder / "music/a&b.mid", rondo(), title=MARKUP)
+    with polyindex.Index.create(folder / "ix") as index:
+        index.add(folder / "music", jobs=1)
+        yield index
+
+
+def rows_shown(result):
+    """Each row's cells by their heading. Parsing fails if any text has become markup."""
+    heading, *rows = ElementTree.fromstring(result._repr_html_()).iter("tr")
+    return [{name.text: cell for name, cell in zip(heading, row, strict=True)} for row in rows]
+
+
+def test_hits_show_their_titles_as_text_and_their_notes(index):
+    hits = index.search(to_text(THEME))
+    for result in (hits, hits[0]):
+        [row] = rows_shown(result)
+        assert (row["id"].text, row["title"].text) == ("a&b.mid", MARKUP)
+        assert len(row["notes"].findall("svg/rect")) == len(THEME)
+
+
+def test_no_hits_show_the_remark(index):
+    assert "Nothing matches" in index.search(to_text(THEME), where="title:absent")._repr_html_()
+
+
+def test_patterns_show_their_occurrences(index):
+    stored, found = index.patterns(), polyindex.discover(rondo())
+    for patterns in (stored, found):
+        for result in (patterns, patterns[0]):
+            _line, *boxes = rows_shown(result)[0]["occurrences"].findall("svg/rect")
+            assert len(boxes) == len(patterns[0].occurrences) > 1
+    assert len(rows_shown(found)) == len(found)
+
+
+def test_pieces_show_as_a_table(index):
+    assert [row["notes"].text for row in rows_shown(index.pieces())] == ["100"]

@@ -1,0 +1,272 @@
+"""The page in real Chromium."""
+
+import re
+from urllib.parse import urlencode
+
+import pytest
+from playwright.sync_api import expect
+
+from corpus_tools.reading import read_notes
+from tests.music import moved, tune, write_midi
+from tests.polyindex.web.collection import MARKUP, ODD_ID, QUERY, THEME, to_text
+from tests.polyindex.web.serving import CHROMIUM, open_browser, serve
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
+expect.set_options(timeout=30_000)
+
+# Keeps the pitch of each tone that sounds, and stands in for a MIDI keyboard.
+INSTRUMENTS = """
+window.heard = [];
+const start = OscillatorNode.prototype.start;
+OscillatorNode.prototype.start = function (at) {
+  heard.push(Math.round(69 + 12 * Math.log2(this.frequency.value / 440)));
+  start.call(this, at);
+};
+window.device = { name: "Test keys" };
+navigator.requestMIDIAccess = async () => ({ inputs: new Map([[0, device]]) });
+"""
+COLOURED = """(canvas, name) => {
+  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  const colour = getComputedStyle(canvas).getPropertyValue(name);
+  const wanted = colour.match(/\\w\\w/g).map((hex) => parseInt(hex, 16));
+  return data.some((_, at) => at % 4 === 0 && wanted.every((value, k) => Math.abs(data[at + k] - value) < 4));
+}"""
+
+
+@pytest.fixture(scope="module")
+def site(web_index):
+    with serve(web_index.path, "--jobs=1") as address, open_browser() as browser:
+        context = browser.new_context(base_url=address, viewport={"width": 1280, "height": 900})
+        context.add_init_script(INSTRUMENTS)
+        yield context, address
+
+
+@pytest.fixture
+def page(site):
+    context, address = site
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
+    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+    yield page
+    page.close()
+    assert not faults
+
+
+def visit(page, path, **parameters):
+    page.goto(f"{path}?{urlencode(parameters)}")
+
+
+def box(page):
+    return page.get_by_role("textbox", name="Query")
+
+
+def best(page):
+    return page.locator(".hit").first
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def is_painted(page, canvas, colour):
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return canvas.evaluate(COLOURED, colour)
+
+
+def test_a_typed_tune_is_found_drawn_heard_and_downloaded(page):
+    page.goto("/")
+    rows = moved(tune(0, 60)[20:36], -2)
+    rows[6] = (rows[6][0], rows[6][1] + 1, rows[6][2])
+    box(page).fill(to_text(rows))
+    expect(best(page)).to_contain_text(re.compile(r"p0\.mid.*bar \d+.*Voice.*up a tone.*15 of 16 notes"))
+    expect(page.locator(".block")).to_have_count(16)
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        assert is_painted(page, best(page).locator("canvas"), "--lit")
+        assert is_painted(page, best(page).locator("canvas"), "--missed")
+
+    button(best(page), "Alone").click()
+    expect(best(page).locator(".cursor")).to_be_visible()
+    assert page.evaluate("heard")[:2] == [pitch + 2 for _, pitch, _ in rows[:2]]
+    button(best(page), "In context").click()
+    expect(button(best(page), "Alone")).to_have_attribute("aria-pressed", "false")
+    assert min(page.evaluate("heard")) < 60  # the chords
+    page.keyboard.press("Escape")
+    expect(best(page).locator(".cursor")).to_be_hidden()
+
+    with page.expect_download() as download:
+        best(page).get_by_role("link", name="Download MIDI").click()
+    assert download.value.suggested_filename == "p0.mid"
+    assert "Match" in read_notes(download.value.path()).track_names
+
+
+def test_the_address_holds_the_search_and_back_returns_to_the_last(page):
+    visit(page, "/", q=QUERY, match="pitch")
+    expect(best(page)).to_contain_text("p0.mid")
+    expect(page.get_by_role("radio", name="Pitch")).to_be_checked()
+    page.get_by_label("Filter").fill("id:p4.mid")
+    page.keyboard.press("Enter")
+    expect(page.locator(".hit .id")).to_have_text(["p4.mid"])
+    page.reload()
+    expect(page.locator(".hit .id")).to_have_text(["p4.mid"])
+    page.go_back()
+    expect(best(page)).to_contain_text("p0.mid")
+    expect(page.get_by_label("Filter")).to_have_value("")
+
+
+def test_notes_come_from_the_screen_the_keyboard_and_a_device(page):
+    page.goto("/")
+    button(page, "F#4").click()
+    for key in "adxg":
+        page.keyboard.press(key)
+    expect(box(page)).to_have_value("F#4 C4 E4 G5")
+    page.keyboard.press("Backspace")
+    button(page, "MIDI").click()
+    expect(page.locator("#midi")).to_have_text("Test keys")
+    chord = [[0x91, 50, 80], [0x91, 57, 80], [0x91, 53, 80], [0x81, 50, 0], [0x91, 57, 0], [0xB1, 64, 127]]
+    page.evaluate(
+        "(messages) => messages.forEach((data) => device.onmidimessage({ data, timeStamp: 9e6 }))", chord
+    )
+    expect(box(page)).to_have_value("F#4 C4 E4 A3")
+    assert page.evaluate("heard") == [66, 60, 64, 79, 50, 57, 53]
+
+
+def test_rhythm_is_recorded_on_request(page):
+    page.goto("/")
+    page.get_by_label("Record rhythm").check()
+    button(page, "MIDI").click()
+    expect(page.locator("#midi")).to_have_text("Test keys")
+    played = [(0, 60, 80), (200, 60, 0), (250, 62, 80), (900, 62, 0), (1000, 64, 80), (2000, 64, 0)]
+    send = "([timeStamp, ...note]) => device.onmidimessage({ timeStamp, data: [0x90, ...note] })"
+    page.evaluate(f"(messages) => messages.forEach({send})", played)
+    expect(box(page)).to_have_value("C4:0.5 D4:1.5 E4:2")
+
+
+def test_the_query_is_edited_by_keyboard_and_by_dragging(page):
+    visit(page, "/", q="C4:1 Bb4:1 r:1 E4:1 G4:2")
+    expect(page.locator(".block")).to_have_text(["C", "B♭", "E", "G"])
+    page.locator("#staff").focus()
+    for key in ("ArrowRight", "ArrowUp", "ArrowUp", "+", "ArrowRight", "ArrowRight", "Delete"):
+        page.keyboard.press(key)
+    expect(box(page)).to_have_value("D4:2 Bb4:1 r:1 G4:2")
+    expect(page.locator(".block")).to_have_text(["D", "B♭", "G"])
+    page.locator(".block").last.hover()
+    page.mouse.down()
+    page.locator(".block").first.hover(force=True)
+    page.mouse.up()
+    expect(box(page)).to_have_value("D4:2 Bb4:1 r:1 D4:2")
+
+
+def test_a_file_is_opened_or_dropped(page, tmp_path):
+    path = write_midi(
+        tmp_path / "two.mid", moved(tune(2, 60)[:14], 24), tune(3, 60)[:14], names=["High", "Low"]
+    )
+    page.goto("/")
+    expect(page.locator(".tile").first).to_be_visible()
+    page.locator("#file").set_input_files(path)
+    page.get_by_label("Track").select_option(label="Track 1 Low")
+    expect(best(page)).to_contain_text("p3.mid")
+    files = page.evaluate_handle(
+        "() => { const all = new DataTransfer(); all.items.add(new File(['text'], 'list.mid')); return all; }"
+    )
+    page.dispatch_event("body", "drop", {"dataTransfer": files})
+    expect(page.get_by_role("alert")).to_contain_text("list.mid: ")
+    expect(best(page)).to_contain_text("p3.mid")
+
+
+def test_an_example_becomes_a_structured_query_and_mistakes_are_shown(page):
+    page.goto("/")
+    source = page.locator(".tile .id").first.inner_text()
+    page.locator(".tile a").first.click()
+    expect(best(page)).to_contain_text(source)
+    box(page).fill(to_text(THEME))
+    page.get_by_role("radio", name="Structured").check()
+    expect(box(page)).to_have_value(re.compile(r"^#sum\(#od3\("))
+    expect(best(page)).to_contain_text("rondo.mid")
+    box(page).fill("#sum(bYaYA")
+    box(page).press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("bracket")
+    page.get_by_role("radio", name="Melody").check()
+    expect(box(page)).to_have_value(to_text(THEME))
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_titles_stay_text_from_a_hit_to_its_piece(page):
+    visit(page, "/", q=to_text(tune(50, 60)[5:20]), explain="true")
+    expect(best(page).locator(".explanation")).to_be_visible()
+    best(page).get_by_role("link", name=MARKUP).click()
+    expect(page.locator("h1")).to_have_text(MARKUP)
+    expect(page.locator("#heading")).to_contain_text(ODD_ID)
+    expect(page.locator("#tracks")).to_contain_text(MARKUP)
+    expect(page.get_by_role("button", name="Your search at")).to_be_visible()
+    assert page.locator("main img").count() == 0
+    assert is_painted(page, page.locator(".pane canvas"), "--lit")
+
+
+def test_a_pattern_is_heard_and_then_searched_for(page, web_index):
+    pattern = web_index.patterns("rondo.mid")[0]
+    visit(page, "/patterns", where="piece:rondo.mid")
+    page.locator(".tile .title").first.click()
+    lane = page.locator(".pattern").first
+    expect(lane.locator(".span")).to_have_count(len(pattern.occurrences))
+    lane.locator(".span").last.click()
+    assert page.evaluate("heard")[0] == pattern.notes[0].pitch
+    assert page.locator("#scroller").evaluate("(scroller) => scroller.scrollLeft") > 0
+    lane.get_by_role("link", name="Find").click()
+    expect(best(page)).to_contain_text(re.compile(r"rondo\.mid.*more place"))
+    expect(page.locator(".block").first).to_be_visible()
+
+
+@pytest.mark.parametrize("by_mouse", [True, False])
+def test_selected_notes_become_a_query(page, by_mouse):
+    visit(page, "/piece", id="p7.mid")
+    page.get_by_label("Chords").uncheck()
+    pane = page.locator(".pane").bounding_box()
+    if by_mouse:
+        page.mouse.move(pane["x"] + 200, pane["y"] + 2)
+        page.mouse.down()
+        page.mouse.move(pane["x"] + 550, pane["y"] + pane["height"] - 2)
+        page.mouse.up()
+    else:
+        for _ in range(12):
+            page.locator("#scroller").press("Shift+ArrowRight")
+    size = re.search(r"\d+", page.locator("#find-selection").inner_text())[0]
+    page.keyboard.press("Enter")
+    expect(best(page)).to_contain_text(re.compile(rf"p7\.mid.*same key.*{size} of {size} notes"))
+
+
+def test_a_piece_zooms_plays_and_leads_to_its_versions(page):
+    visit(page, "/piece", id="p1.mid")
+    expect(page.locator(".version").first).to_contain_text(re.compile(r"version\.mid.*up a minor 3rd"))
+    screens = "(scroller) => scroller.scrollWidth / scroller.clientWidth"
+    button(page, "Whole piece").click()
+    assert page.locator("#scroller").evaluate(screens) == pytest.approx(1, abs=0.01)
+    button(page, "Zoom in").click()
+    assert page.locator("#scroller").evaluate(screens) == pytest.approx(1.6, abs=0.01)
+    button(page, "Play").click()
+    expect(page.locator("#time")).not_to_contain_text("0:00 /")
+    page.locator(".version .title").first.click()
+    expect(page.locator("h1")).to_have_text("version")
+
+
+def test_browsing_pages_and_filters(page):
+    page.goto("/pieces")
+    expect(page.locator("tbody tr")).to_have_count(24)
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator("tbody tr")).to_have_count(5)
+    for text, part, shown in (("rondo", "tbody", "rondo.mid"), ("colour:red", "#message", "the fields are")):
+        page.get_by_role("searchbox").fill(text)
+        page.keyboard.press("Enter")
+        expect(page.locator(part)).to_contain_text(shown)
+    visit(page, "/piece", id="gone.mid")
+    expect(page.get_by_role("alert")).to_contain_text("gone.mid")
+
+
+def test_every_page_fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    parts = {f"/?{urlencode({'q': QUERY})}": ".hit", "/piece?id=p1.mid": ".version", "/patterns": ".tile"}
+    for address, part in (parts | {"/pieces": "tbody", "/docs": "details"}).items():
+        page.goto(address)
+        expect(page.locator(part).first).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
