@@ -107,7 +107,7 @@ def test_mod_grades_by_the_words_found_in_order(tmp_path):
     words = sorted(words_of(index.notes("whole"), index.profile).items(), key=lambda item: min(item[1]))
     text = " ".join(word for word, _ in words)
     assert [hit.id for hit in index.search(f"#od6({text})")] == ["whole"]
-    hits = index.search(f"#mod6({text})", explain=True)
+    hits = index.search(f"#mod5({text})", explain=True)
     assert [hit.id for hit in hits] == ["whole", "wrong note", "opening"]
     assert "9 of 13 in order" in hits[1].explanation.label
     assert hits[1].indices == [*range(8), *range(9, 16)]
