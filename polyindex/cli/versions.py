@@ -1,5 +1,6 @@
 """Commands that compare whole pieces: similar and duplicates."""
 
+import os
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -58,7 +59,10 @@ def similar(
     from polyindex.index import Index
 
     check_outputs([csv] if csv else [], [index, Path(source)])
-    hits = Index.open(index).similar(source, top=top, where=where, harmony=harmony)
+    opened = Index.open(index)
+    hits = opened.similar(source, top=top, where=where, harmony=harmony)
+    if source in opened and os.path.isfile(source):
+        tell(f"Searched for the indexed piece {source}. For the file here, write ./{source}")
     if csv:
         _save(csv, _HIT_HEADER, [_hit_record(hit) for hit in hits])
     if json:

@@ -1,7 +1,9 @@
 """From links between pieces to clusters. Neither the order of the links nor the records' numbers matter."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +12,19 @@ from polyindex.versions.results import Cluster, Member
 from polyindex.versions.settings import load_settings
 from polyindex.versions.tasks import Link
 
-_MOST_COMMON = 0.2  # of the shorter of two stretches, if they are to count as different music
+_MOST_COMMON = 0.4  # of the shorter of two stretches, if they are to count as different music
+
+
+class _Part(NamedTuple):
+    """A record, and the cells of another piece in which it is heard."""
+
+    number: int
+    cells: int
 
 
 def links_to_clusters(pieces: RecordSet, links: list[Link]) -> list[Cluster]:
     """The groups that the links join, largest first."""
-    links = drop_medleys(links)
+    links = drop_medleys(len(pieces.live), links)
     closest: dict[int, tuple[float, int, int]] = {}
     for link in links:
         for one, other in ((link.one.number, link.other.number), (link.other.number, link.one.number)):
@@ -49,33 +58,42 @@ def links_to_clusters(pieces: RecordSet, links: list[Link]) -> list[Cluster]:
     return sorted(clusters, key=lambda cluster: -len(cluster.members))
 
 
-def drop_medleys(links: list[Link]) -> list[Link]:
+def drop_medleys(count: int, links: list[Link]) -> list[Link]:
     """The links without those from a medley to its parts, which would join pieces that share nothing.
 
-    A medley, or a sonata in one file, holds most of two other pieces, in different places. Its own versions
-    are medleys too, whichever of the parts their links happen to reach.
+    A medley, or a sonata in one file, meets two pieces in different places, and nothing else joins the two.
+    Its own versions are medleys too, whichever of the parts their links happen to reach.
     """
     whole = load_settings().whole_share
-    parts: dict[int, set[int]] = defaultdict(set)
+    parts: dict[int, list[_Part]] = defaultdict(list)
     for link in links:
         for end, far in ((link.one, link.other), (link.other, link.one)):
-            if far.share >= whole > end.share:
-                parts[end.number].add(end.cells)
-    medleys = {number for number, cells in parts.items() if any(map(_are_apart, combinations(cells, 2)))}
-    if not medleys:
-        return links
-    equals = [link for link in links if min(link.one.share, link.other.share) >= whole]
-    labels = label_components(1 + max(end.number for link in links for end in link[:2]), equals)
-    marked = {labels[number] for number in medleys}
-    return [
-        link
-        for link in links
-        if not any(end.share < whole and labels[end.number] in marked for end in (link.one, link.other))
-    ]
+            if end.share < whole:
+                parts[end.number].append(_Part(far.number, end.cells))
+    equals = label_components(
+        count, [link for link in links if min(link.one.share, link.other.share) >= whole]
+    )
+
+    def drop_bridges(labels: Sequence[int]) -> list[Link]:
+        bridges = {equals[number] for number, own in parts.items() if _lie_apart(own, labels)}
+        return [
+            link
+            for link in links
+            if not any(end.share < whole and equals[end.number] in bridges for end in (link.one, link.other))
+        ]
+
+    # First suspect all that meet two records in different places; then clear those whose two stay joined.
+    return drop_bridges(label_components(count, drop_bridges(range(count))))
 
 
-def _are_apart(cells: tuple[int, int]) -> bool:
-    return (cells[0] & cells[1]).bit_count() < _MOST_COMMON * min(map(int.bit_count, cells))
+def _lie_apart(parts: list[_Part], labels: Sequence[int]) -> bool:
+    """Whether two parts with different labels have little of the piece in common."""
+    return any(
+        labels[one.number] != labels[other.number]
+        and (one.cells & other.cells).bit_count()
+        < _MOST_COMMON * min(one.cells.bit_count(), other.cells.bit_count())
+        for one, other in combinations(parts, 2)
+    )
 
 
 def label_components(count: int, links: list[Link]) -> list[int]:
