@@ -8,7 +8,12 @@ import { hue, stillRoll, thumbnail } from "./roll.js";
 import { play, playButton } from "./sound.js";
 
 const MAX_ROWS = 3;
-const RELATIONS = { copy: "Near copy", version: "Version", passage: "Shared passage" };
+const RELATIONS = {
+  copy: "Near copy",
+  version: "Version",
+  passage: "Shared passage",
+  harmony: "Same chords",
+};
 
 function placed(viewer, { start, end }) {
   const whole = viewer.box.end - viewer.box.start;

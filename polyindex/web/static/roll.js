@@ -6,6 +6,7 @@ import { bisect, extent, widened } from "./notes.js";
 const RULER = 18; // pixels above the notes, for bar numbers
 const BAR_LABEL = 44; // pixels that a bar number needs
 const COLOURS = ["stripe", "line", "faint", "note", "lit", "missed", "chosen"];
+const MAX_ROUNDED = 1500; // notes in one call
 const TRACK_COLOURS = 6;
 
 const dark = matchMedia("(prefers-color-scheme: dark)");
@@ -83,22 +84,34 @@ export class Painter {
   notes(notes, colour, least = 1.5) {
     const { pen, box } = this;
     const height = Math.max(Math.min(this.row - 0.5, 10), least);
-    // Zoomed out, most notes of a long piece fall on pixels that their row already has.
-    const paintedTo = new Float32Array(128).fill(-Infinity);
-    const isRounded = notes.length < 1500;
     pen.fillStyle = colour;
+    if (notes.length > MAX_ROUNDED) return this.#crowd(notes, Math.round(height));
     for (const { onset, duration, pitch } of notes) {
-      const x = this.x(onset);
+      if (pitch < box.low || pitch > box.high) continue;
       const width = Math.max(duration * this.across - 1, Math.min(least, 3));
-      if (pitch < box.low || pitch > box.high || x + width < paintedTo[pitch] + 1) continue;
-      paintedTo[pitch] = x + width;
-      const y = this.y(pitch) + (this.row - height) / 2;
-      if (isRounded && width > 3) {
-        pen.beginPath();
-        pen.roundRect(x, y, width, height, 2.5);
-        pen.fill();
-      } else pen.fillRect(x, y, width, height);
+      pen.beginPath();
+      pen.roundRect(this.x(onset), this.y(pitch) + (this.row - height) / 2, width, height, 2.5);
+      pen.fill();
     }
+  }
+
+  /** Thousands of notes: those that touch in a row become one rectangle of whole pixels, which is far faster. */
+  #crowd(notes, height) {
+    const { pen, box, across } = this;
+    const [lefts, rights] = [new Int32Array(128), new Int32Array(128)];
+    const paint = (pitch) => {
+      const top = Math.round(this.y(pitch) + (this.row - height) / 2);
+      pen.fillRect(lefts[pitch], top, rights[pitch] - lefts[pitch], height);
+    };
+    for (const { onset, duration, pitch } of notes) {
+      const left = Math.round((onset - box.start) * across);
+      if (left > rights[pitch]) {
+        paint(pitch);
+        lefts[pitch] = left;
+      }
+      rights[pitch] = Math.max(rights[pitch], left + Math.max(Math.round(duration * across) - 1, 1));
+    }
+    for (let pitch = box.low; pitch <= box.high; pitch++) paint(pitch);
   }
 
   /** A thread through a melody, and its notes on top. */

@@ -122,22 +122,21 @@ export class Viewer extends EventTarget {
     const { tracks: hues, lit, chosen, note: plain } = painter.colours;
     const visible = this.between(view.start, view.end);
     painter.grid(this.bars);
-    if (this.#lit.size) painter.notes(visible, plain);
-    else {
-      for (const [track, notes] of Map.groupBy(visible, ({ track }) => track)) {
-        painter.notes(notes, hues[this.tracks.indexOf(track) % hues.length]);
-      }
+    if (this.#lit.size) {
+      painter.notes(visible, plain);
+      const shown = visible.filter(({ index }) => this.#lit.has(index));
+      painter.notes(shown, hues[this.#litPlace % hues.length] ?? lit, 4);
+    } else {
+      const byTrack = [];
+      for (const note of visible) (byTrack[note.track] ??= []).push(note);
+      this.tracks.forEach((track, place) => painter.notes(byTrack[track] ?? [], hues[place % hues.length]));
     }
-    painter.notes(
-      visible.filter(({ index }) => this.#lit.has(index)),
-      hues[this.#litPlace % hues.length] ?? lit,
-      4,
-    );
-    painter.notes(
-      visible.filter((note) => this.selected.has(note)),
-      chosen,
-      5,
-    );
+    if (this.selected.size)
+      painter.notes(
+        visible.filter((note) => this.selected.has(note)),
+        chosen,
+        5,
+      );
     this.#cursor.onTime(this.#playing ?? this.position);
     this.dispatchEvent(new Event("view"));
   }
