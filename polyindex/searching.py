@@ -19,7 +19,7 @@ MATCHES = ("both", "pitch", "rhythm", "contour", "diatonic")
 WORDS = ("env", "all")
 
 PATTERN_ID = re.compile(r".+#p\d+", re.DOTALL)
-_PATTERNS_A_PIECE = 32  # at most; asking for this many times `top` patterns gives `top` pieces
+_STRUCTURED = re.compile(r"[\s\ufeff]*#")
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,11 @@ def make_query(
     if isinstance(source, MusicQuery):
         return source, None, []
     is_pattern = isinstance(source, str) and PATTERN_ID.fullmatch(source) is not None
-    if isinstance(source, str) and source.lstrip().startswith("#") and not is_pattern:
+    if isinstance(source, str) and _STRUCTURED.match(source) and not is_pattern:
         from polyindex.query.parser import parse_query
 
+        if request.match != "both":
+            raise QueryError(f"match '{request.match}' works with a melody, not with a structured query")
         profile.require_words(request.words)
         return parse_query(source, profile, request.words), None, []
     try:
@@ -92,12 +94,13 @@ def search(snapshot: Snapshot, records: RecordSet, allowed: Mask, source: Any, r
     """Rank `records`. With the method ``patterns``, they are patterns and each piece's best one is kept."""
     query, melody, remarks = make_query(snapshot, source, request)
     by_piece = request.method == "patterns"
-    ranking = query.rank(records, allowed, request.top * (_PATTERNS_A_PIECE if by_piece else 1))
-    ranks = np.arange(len(ranking.numbers))
     if by_piece:
-        ranks = np.sort(np.unique(records.column("piece")[ranking.numbers], return_index=True)[1])
+        ranking, ranks = _best_of_each_piece(query, records, allowed, request.top)
+    else:
+        ranking = query.rank(records, allowed, request.top)
+        ranks = list(range(len(ranking.numbers)))
     hits = Hits((), melody, remarks)
-    for rank in ranks[: request.top].tolist():
+    for rank in ranks:
         hit = _hit(snapshot, records, ranking, rank, len(melody.notes) if melody else 0)
         hit.id = hit.piece if by_piece else hit.pattern or hit.piece
         hit.explanation = ranking.explain(rank) if request.explain else None
@@ -109,6 +112,19 @@ def search(snapshot: Snapshot, records: RecordSet, allowed: Mask, source: Any, r
     elif not hits[0].convincing:
         hits.remarks.append("Nothing really matches: these hits are no closer than chance would give.")
     return hits
+
+
+def _best_of_each_piece(
+    query: MusicQuery, patterns: RecordSet, allowed: Mask, top: int
+) -> tuple[Ranking, list[int]]:
+    """A ranking of patterns that is long enough to reach `top` pieces, and the rank of each piece's first."""
+    wanted, owners = 3 * top, patterns.column("piece")
+    while True:
+        ranking = query.rank(patterns, allowed, wanted)
+        ranks = np.sort(np.unique(owners[ranking.numbers], return_index=True)[1])
+        if len(ranks) >= top or len(ranking.numbers) < wanted:
+            return ranking, ranks[:top].tolist()
+        wanted *= 4
 
 
 def _hit(snapshot: Snapshot, records: RecordSet, ranking: Ranking, rank: int, query_length: int) -> Hit:

@@ -99,7 +99,8 @@ def _report(index: "Index", hits: "Hits", export: Path | None, json: bool) -> No
 def _cells(rank: int, hit: "Hit") -> dict[str, str]:
     return {
         "#>": str(rank),
-        "score>": f"{hit.score:.3f}" + ("" if hit.convincing else "?"),
+        "score>": format(hit.score, ".3f" if abs(hit.score) >= 0.01 else ".2e")
+        + ("" if hit.convincing else "?"),
         "id": hit.id,
         "pattern": hit.pattern.removeprefix(hit.id) if hit.pattern else "",
         "time>": f"{clock(hit.start)}-{clock(hit.end)}",

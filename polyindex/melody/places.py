@@ -26,7 +26,7 @@ class Places:
     def __init__(self, melody: Melody, tune: Tune, records: RecordSet, settings: Settings) -> None:
         self._melody, self._tune, self._records, self._settings = melody, tune, records, settings
         self._length = len(tune.onsets)
-        costs = settings.costs if tune.has_rhythm else settings.costs_without_rhythm
+        costs = settings.costs_for(has_rhythm=tune.has_rhythm, has_pitch=tune.rule == PITCH)
         self._quick, self._thorough = Aligner(tune, costs, QUICK), Aligner(tune, costs, THOROUGH)
         self._anchors = self._untried = NO_ANCHORS
         self._found = self._quick.align(records, NO_ANCHORS)

@@ -18,6 +18,7 @@ from polyindex.words.voice import TICK
 _MAX_SYMBOLS = 60  # a longer query is scanned by its opening, and aligned whole
 _RHYTHM_BINS = 64
 _RHYTHM_TOLERANCE = 0.3  # in the log ratio of two gaps
+_DIP, _DIP_SECONDS = 10, 1.0  # a note this far and this soon below the line is its accompaniment
 _PLACES = 8  # kept for each record
 _PART_STATES = 256
 _WORST_SHARE = 0.35  # of the symbols may be wrong
@@ -30,7 +31,7 @@ def scan(tune: Tune, records: RecordSet, allowed: Mask) -> Anchors:
     end_note = length + (tune.rule != CONTOUR)
     found = []
     for segment, base in zip(records.segments, records.bases, strict=False):
-        table, bounds = segment.table("notes").verified(), segment.bounds["notes"]
+        table, bounds = segment.table("notes"), segment.bounds["notes"]
         table.verify_rows(0, int(bounds[-1]))
         ends, gaps = np.zeros((segment.count, _PLACES), np.int64), np.zeros((segment.count, _PLACES))
         distances = np.full((segment.count, _PLACES), int(length * _WORST_SHARE) + 1)
@@ -82,8 +83,16 @@ def _scan(
             if not velocity[note] & ON_TOP:
                 continue
             line = (part[note] ^ part[note] >> 8) & 255
-            before, previous[line] = previous[line], note
-            if before < bounds[record]:
+            before = previous[line]
+            is_first = before < bounds[record]
+            if (
+                not is_first
+                and pitch[note] + _DIP <= pitch[before]
+                and onset[note] - onset[before] < _DIP_SECONDS
+            ):
+                continue
+            previous[line] = note
+            if is_first:
                 rises[line], falls[line], distance[line], last_gap[line] = -1, 0, length, 0.0
                 continue
             gap = max(onset[note] - onset[before], 1e-3)

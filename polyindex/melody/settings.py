@@ -49,6 +49,7 @@ class Costs(NamedTuple):
     layer: float
     silence: float
     part: float
+    softer: float
 
 
 class Settings(NamedTuple):
@@ -61,7 +62,13 @@ class Settings(NamedTuple):
     doubts: Doubts
     passes: tuple[Pass, ...]
     costs: Costs
-    costs_without_rhythm: Costs
+    costs_without_rhythm: dict[str, float]
+    costs_without_pitch: dict[str, float]
+
+    def costs_for(self, *, has_rhythm: bool, has_pitch: bool) -> Costs:
+        """The costs, changed for what the query leaves open."""
+        costs = self.costs if has_rhythm else self.costs._replace(**self.costs_without_rhythm)
+        return costs if has_pitch else costs._replace(**self.costs_without_pitch)
 
 
 @cache
@@ -71,5 +78,4 @@ def load_settings() -> Settings:
     values["doubts"] = Doubts(**values["doubts"])
     values["passes"] = tuple(Pass(**table) for table in values["passes"])
     values["costs"] = Costs(**values["costs"])
-    values["costs_without_rhythm"] = values["costs"]._replace(**values["costs_without_rhythm"])
     return Settings(**values)

@@ -161,7 +161,8 @@ def grow(
                         continue
                     while abs(onset[other] - onset[passed_until]) > _TOGETHER:
                         since = abs(onset[passed_until] - now)
-                        if part[passed_until] == own_part and since > _TOGETHER:
+                        is_heard = velocity[passed_until] % ON_TOP > velocity[note] % ON_TOP - costs.softer
+                        if part[passed_until] == own_part and since > _TOGETHER and is_heard:
                             passed |= pitch_bit(pitch[passed_until] - own_pitch)
                             if since > waited + _TOGETHER:
                                 waits, waited = waits + 1, since

@@ -1,0 +1,59 @@
+from itertools import pairwise
+
+import pytest
+
+from corpus_tools.melody import pitch_to_name
+from polyindex import QueryError
+from tests.music import line, tune
+from tests.polyindex.melody.tunes import MAJOR, MINOR, THEME, in_rhythm
+
+PITCHES = [pitch for _, pitch, _ in THEME]
+
+
+@pytest.mark.parametrize(
+    ("query", "match"),
+    [
+        (" ".join(map(str, PITCHES)), "both"),
+        (" ".join(pitch_to_name(pitch)[:-1] for pitch in PITCHES), "both"),
+        (line(PITCHES), "pitch"),
+    ],
+)
+def test_pitch_alone(index, query, match):
+    hit = index.search(query, match=match)[0]
+    assert (hit.id, hit.missed, hit.tempo_ratio, hit.convincing) == ("twice.mid", [], None, True)
+
+
+def test_rhythm_alone(index):
+    hit = index.search([(onset * 1.5, 60) for onset, _, _ in tune(7, 80)[20:44]], match="rhythm")[0]
+    assert (hit.id, hit.start, hit.transposition) == ("other/7.mid", tune(7, 80)[20][0], None)
+    with pytest.raises(QueryError, match="needs the notes' lengths"):
+        index.search("C4 C4 C4 C4", match="rhythm")
+
+
+def test_contour_as_notes_or_parsons_code(index):
+    passage = tune(9, 80)[30:58]
+    code = "*" + "".join("UD"[later[1] < earlier[1]] for earlier, later in pairwise(passage))
+    for query in (passage, code, code.lower()[1:]):
+        hit = index.search(query, match="contour")[0]
+        assert (hit.id, hit.start, hit.missed) == ("other/9.mid", passage[0][0], [])
+
+
+def test_diatonic_finds_the_other_mode(index):
+    hit = index.search(in_rhythm(MAJOR), match="diatonic")[0]
+    assert (hit.id, [note.pitch for note in hit.notes]) == ("minor.mid", MINOR)
+    assert index.search(in_rhythm(MINOR), match="diatonic")[0].score > hit.score > 0.95
+    assert index.search(in_rhythm(MAJOR))[0].score < 0.8
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"match": "shape"}, "no match 'shape': use one of both"),
+        ({"method": "best"}, "no method 'best'"),
+        ({"method": "nested", "match": "pitch"}, "works with the methods melody and patterns"),
+        ({"top": 0}, "at least 1"),
+    ],
+)
+def test_a_wrong_option_is_named(index, options, message):
+    with pytest.raises(QueryError, match=message):
+        index.search(THEME, **options)
