@@ -1,4 +1,4 @@
-"""The `default` preset on the 48 fugues of the Well-Tempered Clavier, and on performances of them.
+"""The `default` preset on fugues of the Well-Tempered Clavier, and on performances of them.
 
 python -m benchmarks.discovery_fugues WILD/classical/Bach CORPUS/asap/Bach/Fugue [--each]
 
@@ -19,11 +19,12 @@ from polyindex.patterns import mirex
 from polyindex.patterns.finding import discover
 
 # The first and last onsets, in crotchets, of the subject and then of each regular countersubject, all in the
-# voice that opens the fugue. Left out are the files of Book II that do not keep the voices apart.
+# voice that opens the fugue. Left out are the files of Book II that do not give each voice a track.
 BOOK_1 = (
-    "0.5-6, 0.5-8 8.5-16 26.5-32, 1.5-8 9-16 17-24, 0-12, 1-4, 0.5-6 7.25-12, 0-6 8.5-14, 0-10, 1.5-6 6.25-10, "
-    "0-6.5 7.25-12, 1-6 7-12, 1-12 12.5-24 26.5-36, 0.5-8 8.75-16, 1-18 21.5-33, 0-12 15.5-24, 0.5-6 8.5-12, "
-    "1-4, 1-8 8.5-16 17-24, 0-7, 0.5-12, 0.5-12 12.75-24 26.25-36, 0-8, 0.5-8 9.5-16.5, 0.5-12 12.75-24"
+    "0.5-6, 0.5-8 8.5-16 26.5-32, 1.5-8 9-16 17-24, 0-12, 1-4, 0.5-6 7.25-12, 0-6 8.5-14, 0-10, "
+    "1.5-6 6.25-10, 0-6.5 7.25-12, 1-6 7-12, 1-12 12.5-24 26.5-36, 0.5-8 8.75-16, 1-18 21.5-33, "
+    "0-12 15.5-24, 0.5-6 8.5-12, 1-4, 1-8 8.5-16 17-24, 0-7, 0.5-12, 0.5-12 12.75-24 26.25-36, 0-8, "
+    "0.5-8 9.5-16.5, 0.5-12 12.75-24"
 )
 BOOK_2 = {
     **{2: "0.5-4", 3: "0.5-4", 4: "0-5", 5: "0.5-6", 6: "0-8 10.25-16", 7: "0-24", 17: "0.5-8 9-14.5"},
@@ -57,8 +58,8 @@ def scores(folder, each):
         notes = read_notes(path)
         patterns = discover(replace(notes, track=0 * notes.track, channel=0 * notes.channel))
         truth, found = truth_of(notes, spans), mirex.listing(patterns)
-        recalls = [mir.establishment_FPR([pattern], found)[2] for pattern in truth]
-        books[book].append((*mir.establishment_FPR(truth, found), recalls[0]))
+        recalls = [mir.establishment_FPR([pattern], found)[2] if found else 0 for pattern in truth]
+        books[book].append((*mir.establishment_FPR(truth, found), recalls[0]) if found else (0, 0, 0, 0))
         if each:
             beats = notes.beat.round(1)
             places = [
@@ -84,9 +85,7 @@ def performances(folder, each):
         if each:
             print(work.name, " ".join(f"{size}x{entries}" for size, entries in subjects))
     found, agreeing = np.mean(rows, axis=0)
-    print(
-        f"{len(rows)} performances: a subject in {found:.1%}, within a fifth of the usual size in {agreeing:.1%}"
-    )
+    print(f"{len(rows)} performances: {found:.1%} have a subject, {agreeing:.1%} one of about the usual size")
 
 
 if __name__ == "__main__":

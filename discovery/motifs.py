@@ -88,7 +88,7 @@ class Motifs:
     weights: Traits
 
 
-class Figures:
+class _Figures:
     """The candidate figures of a texture's melody. Places and sizes count notes of that line."""
 
     def __init__(self, texture: Texture, settings: Motifs, following: Following, **trawler: Any) -> None:
@@ -138,8 +138,8 @@ class Figures:
                 sizes.append(np.full(len(starts[-1]), size))
         return np.concatenate(starts), np.concatenate(sizes)
 
-    def traits(self) -> Floats:
-        """A row for each figure, with a column for each field of `Traits`."""
+    def _traits(self) -> Floats:
+        """A row for each figure, with a column for each field of `Traits`, in standard deviations."""
         line, counts, places = self._line, self._variants.sizes, self._variants.members
         origins, sizes = np.repeat(self._starts, counts), np.repeat(self._sizes, counts)
         lasts = places + sizes - 1
@@ -164,11 +164,10 @@ class Figures:
             ((wait >= 0) & (wait <= 2)).astype(float),
             np.repeat(np.diff(first_and_last, axis=0)[0] / np.ptp(line.times), counts),
         )
-        return np.stack(
-            [np.add.reduceat(column, self._variants.starts) / counts for column in columns], axis=1
-        )
+        means = np.add.reduceat(np.stack(columns), self._variants.starts, axis=1).T / counts[:, None]
+        return np.asarray(means / np.maximum(means.std(axis=0), _ROUNDING))
 
-    def notes_of(self, number: int) -> Ints:
+    def _notes_of(self, number: int) -> Ints:
         """A row of points of the texture for each variant of a figure."""
         return self._indices[self._variants[number][:, None] + np.arange(self._sizes[number])]
 
@@ -176,10 +175,10 @@ class Figures:
         """The motifs, weightiest first. A figure passed over joins the category that covers most of it."""
         owners, rater = np.full(len(self._texture), -1), Rater(self._texture.points)
         motifs: list[Found] = []
-        for number in np.argsort(-(self.traits() @ weights), kind="stable").tolist():
+        for number in np.argsort(-(self._traits() @ weights), kind="stable").tolist():
             if len(motifs) == self._settings.count:
                 break
-            notes = self.notes_of(number).ravel()
+            notes = self._notes_of(number).ravel()
             claims = owners[notes][owners[notes] >= 0]
             if len(claims) > self._settings.overlap * len(notes):
                 motifs[np.bincount(claims).argmax()].category_size += 1
@@ -230,7 +229,7 @@ class Figures:
 
 def find_motifs(texture: Texture, settings: Motifs, following: Following, **trawler: Any) -> list[Found]:
     """The motifs of the melody. `trawler` holds the arguments of `compact_runs`."""
-    figures = Figures(texture, settings, following, **trawler)
+    figures = _Figures(texture, settings, following, **trawler)
     return figures.choose(np.array(astuple(settings.weights))) if len(figures) else []
 
 

@@ -24,6 +24,7 @@ from polyindex.patterns.presets import Preset, load_preset
 from polyindex.patterns.results import Occurrence, Pattern, Patterns
 
 __all__ = ["Occurrence", "Pattern", "Patterns", "Preset", "discover", "find_patterns", "load_preset"]
+_LONG_PATTERN = 500  # notes; fingerprinting an ostinato beyond this costs the square of its size
 
 
 def discover(source: Any, preset: str | PathLike[str] = "default", **overrides: Any) -> Patterns:
@@ -85,11 +86,10 @@ def fingerprinter_of(texture: Texture, preset: Preset) -> Fingerprinter:
 def trawled(points: Ints, preset: Preset, limits: list[str]) -> list[Rated]:
     """SIARCT's rated patterns. If they have to be capped, `limits` is told."""
     runs = compact_runs(points, **preset.trawler).distinct(points)
-    affordable = np.flatnonzero(np.cumsum(runs.subsets.sizes) <= preset.max_trawled)
+    sizes = runs.subsets.sizes
+    affordable = np.flatnonzero(np.cumsum(sizes * (1 + sizes / _LONG_PATTERN)) <= preset.max_trawled)
     if len(affordable) < len(runs):
-        limits.append(
-            f"so repetitive that only SIARCT's first {preset.max_trawled:,} notes of patterns were rated"
-        )
+        limits.append("so repetitive that only the first of SIARCT's patterns were rated")
     return rate_runs(points, runs.take(affordable))
 
 

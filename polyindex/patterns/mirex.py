@@ -7,6 +7,7 @@ A *listing* is a list of patterns, each a list of occurrences, each a list of ``
 
 import re
 import warnings
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from polyindex.errors import InputError, PolyindexWarning
 from polyindex.patterns.results import Patterns
 
 Listing = list[list[list[tuple[float, float]]]]
+MEASURES = ("establishment", "occurrence_0.75", "occurrence_0.5", "three_layer", "standard", "first_five")
 _SNAP = 0.002  # crotchets; covers a third that is written as 0.333
 _NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?)"
 _NOTE = re.compile(rf"{_NUMBER}[,;\s]+{_NUMBER}")
@@ -74,7 +76,9 @@ def read_listing(path: str | PathLike[str]) -> Listing:
     return patterns
 
 
-def measure(patterns: Patterns, truth: Listing) -> dict[str, dict[str, float]]:
+def measure(
+    patterns: Patterns, truth: Listing, names: Sequence[str] = MEASURES
+) -> dict[str, dict[str, float]]:
     """The measures by mir_eval. It compares ontimes exactly, so the truth's are snapped to the piece's."""
     import mir_eval.pattern as mir
 
@@ -85,15 +89,16 @@ def measure(patterns: Patterns, truth: Listing) -> dict[str, dict[str, float]]:
         "occurrence_0.5": lambda *both: mir.occurrence_FPR(*both, thres=0.5),
         "three_layer": mir.three_layer_FPR,
         "standard": mir.standard_FPR,
+        "first_five": lambda *both: (
+            mir.first_n_three_layer_P(*both),
+            mir.first_n_target_proportion_R(*both),
+        ),
     }
     measures = {}
-    for name, scorer in scorers.items():
-        f1, precision, recall = map(float, scorer(truth, found) if found else (0, 0, 0))
-        measures[name] = {"precision": precision, "recall": recall, "f1": f1}
-    measures["first_five"] = {
-        "precision": float(mir.first_n_three_layer_P(truth, found)) if found else 0.0,
-        "recall": float(mir.first_n_target_proportion_R(truth, found)) if found else 0.0,
-    }
+    for name in names:
+        parts = ("precision", "recall") if name == "first_five" else ("f1", "precision", "recall")
+        values = scorers[name](truth, found) if found else [0] * len(parts)
+        measures[name] = dict(zip(parts, map(float, values), strict=True))
     return measures
 
 
