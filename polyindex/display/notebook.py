@@ -131,4 +131,4 @@ def _table(rows: Iterable[dict[str, object]], total: int, remarks: Sequence[str]
 
 def _cell(tag: str, value: object) -> str:
     content = value if isinstance(value, _Drawing) else escape(str(value))
-    return f'<{tag} style="text-align:left">{content}</{tag}>'
+    return f'<{tag} style="text-align:left;padding:2px 8px">{content}</{tag}>'

@@ -30,17 +30,19 @@ function route(path, method, { description, parameters = [], requestBody }, sche
     required: true,
   }));
   const canTry = method === "get";
-  const rows = [...parameters, ...members].map(({ name, required, schema }) => {
-    const placeholder = required ? "required" : String(schema.default ?? "");
-    const value = canTry ? h("input", { name, required, placeholder, "aria-label": name }) : placeholder;
-    return h(
-      "tr",
-      null,
-      h("td", null, h("code", null, name)),
-      h("td", null, withCode(schema.description)),
-      h("td", null, value),
-    );
-  });
+  const rows = [...parameters, ...members]
+    .sort((a, b) => b.required - a.required)
+    .map(({ name, required, schema }) => {
+      const placeholder = required ? "required" : String(schema.default ?? "");
+      const value = canTry ? h("input", { name, required, placeholder, "aria-label": name }) : placeholder;
+      return h(
+        "tr",
+        null,
+        h("td", null, h("code", null, name)),
+        h("td", null, withCode(schema.description)),
+        h("td", null, value),
+      );
+    });
   const onsubmit = (event) => {
     event.preventDefault();
     location.assign(url(path, Object.fromEntries(new FormData(event.target))));

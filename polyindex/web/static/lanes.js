@@ -5,7 +5,7 @@ import { byline, pieceLink, searchLink } from "./entries.js";
 import { barName, capital, clock, count, keyShift, tempo } from "./format.js";
 import { rollToNotes } from "./notes.js";
 import { hue, stillRoll, thumbnail } from "./roll.js";
-import { play, playButton } from "./sound.js";
+import { play, playButton, stop } from "./sound.js";
 
 const MAX_ROWS = 3;
 const RELATIONS = {
@@ -52,11 +52,17 @@ function timeline(viewer, spans, place, onChoose) {
   const rows = stack(spans);
   const buttons = spans.map((span, at) => {
     const onclick = ({ currentTarget }) => {
+      if (currentTarget.ariaPressed === "true") return stop();
       $(".span.current")?.classList.remove("current");
       currentTarget.classList.add("current");
       const notes = span.notes();
       viewer.light(notes, place);
-      play({ notes, onTime: viewer.onTime });
+      const onTime = (time) => {
+        if (time === null) currentTarget.ariaPressed = false;
+        viewer.onTime(time);
+      };
+      play({ notes, onTime });
+      currentTarget.ariaPressed = true;
       onChoose?.(span);
     };
     const attributes = { title: span.label, "aria-label": span.label, tabindex: at ? -1 : 0, onclick };

@@ -158,7 +158,7 @@ async function welcome() {
       h(
         "p",
         null,
-        "Play a few notes in any key and at any speed. The tune is found in whichever voice it hides, and a wrong note or two does no harm.",
+        "Play a few notes in any key and at any speed. The tune is found in whichever voice it hides, and a wrong note or two need not matter.",
       ),
     ),
     cards,

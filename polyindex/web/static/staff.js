@@ -1,5 +1,5 @@
 // The query shown back as notes that can be heard and edited.
-import { clamp, drag, fill, h, percent } from "./dom.js";
+import { clamp, drag, fill, h, isTaken, percent } from "./dom.js";
 import { pitchName } from "./format.js";
 import { extent, rowsToNotes, widened } from "./notes.js";
 import { BEAT } from "./recorder.js";
@@ -98,7 +98,7 @@ export class Staff {
   }
 
   #key(event) {
-    if (!this.notes.length || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!this.notes.length || this.element.matches(".stale") || isTaken(event)) return;
     const sideways = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     const upwards = { ArrowDown: -1, ArrowUp: 1 }[event.key];
     const stretch = { "-": 0.5, "+": 2, "=": 2, ".": 1.5, Delete: 0, Backspace: 0 }[event.key];

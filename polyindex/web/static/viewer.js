@@ -1,6 +1,6 @@
 // A whole piece as a piano roll that scrolls and zooms, and in which notes can be selected.
 // The canvas is only as wide as the window: it stays put while an empty strip scrolls beneath it.
-import { clamp, drag, h } from "./dom.js";
+import { clamp, drag, h, isTaken } from "./dom.js";
 import { bisect, extent, widened } from "./notes.js";
 import { keepDrawn, makeCursor, Painter } from "./roll.js";
 
@@ -150,7 +150,7 @@ export class Viewer extends EventTarget {
   #key(event) {
     const step = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[event.key];
     const factor = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 }[event.key];
-    if (event.ctrlKey || event.metaKey || event.altKey || !(step || factor)) return;
+    if (isTaken(event) || !(step || factor)) return;
     event.preventDefault();
     if (factor) return this.zoom(factor, clamp((this.position - this.view.start) / this.#seconds, 0, 1));
     this.#anchor = event.shiftKey ? (this.#anchor ?? this.position) : null;
