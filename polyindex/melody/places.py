@@ -76,15 +76,11 @@ class Places:
 
     def is_clear(self, depth: Pass) -> bool:
         """Whether a deeper pass is unlikely to find anything better."""
-        best, chance = self.standing()
-        return best >= depth.clear_score * self._length or best - chance >= depth.clear_lead
-
-    def standing(self) -> tuple[float, float]:
-        """The points of the best piece, and those that chance gives."""
         order, ranks = self._best_first()
         points = self._found.points[order[ranks == 0]].tolist() or [0.0]
         chance = points[_CHANCE_RANK] if len(points) > _CHANCE_RANK else 0.0
-        return points[0], max(chance, _LEAST_CHANCE * self._length)
+        lead = points[0] - max(chance, _LEAST_CHANCE * self._length)
+        return bool(points[0] >= depth.clear_score * self._length or lead >= depth.clear_lead)
 
     def ranking(self, top: int) -> Ranking:
         """The best pieces, each with all its places."""
@@ -113,7 +109,6 @@ class Places:
             scores[best],
             lambda rank, notes: [self._match(row, notes) for row in rows_of(rank)],
             lambda rank: self._explain(rows_of(rank), scores.item(best[rank]), bonus.item(best[rank])),
-            self._settings.convincing_score,
         )
 
     def _match(self, row: int, notes: Notes) -> Match:

@@ -51,7 +51,10 @@ class MelodyQuery(MusicQuery):
             places.refine(max(depth.finalists, top))
             if places.is_clear(depth):
                 break
-        return places.ranking(top)
+        is_full = self._tune.has_rhythm and self._tune.rule == PITCH
+        searched = int(records.column("notes.rows") @ allowed)
+        chance = self._settings.chance.score(len(self._tune.onsets), is_full, searched)
+        return places.ranking(top)._replace(convincing=chance)
 
     def _anchors(self, records: RecordSet, allowed: Mask, depth: Pass, top: int) -> Anchors:
         if self._tune.rule != PITCH:

@@ -1,9 +1,26 @@
 """The melody search's settings. ``config/melody.toml`` explains each value."""
 
+import math
 from functools import cache
 from typing import NamedTuple
 
 from polyindex.config_files import CONFIG, read_toml
+
+
+class Chance(NamedTuple):
+    """How well an unrelated tune matches."""
+
+    full: float
+    partial: float
+    shortening: float
+    growth: float
+    least: float
+    most: float
+
+    def score(self, length: int, is_full: bool, notes_searched: int) -> float:
+        """The usual best score of an unrelated query with `length` notes."""
+        usual = (self.full if is_full else self.partial) * math.pow(12 / length, self.shortening)
+        return min(max(usual + self.growth * math.log((notes_searched + 1) / 1e7), self.least), self.most)
 
 
 class Doubts(NamedTuple):
@@ -55,10 +72,10 @@ class Costs(NamedTuple):
 class Settings(NamedTuple):
     """All of the file."""
 
-    convincing_score: float
     place_share: float
     repeat_bonus: float
     keys: int
+    chance: Chance
     doubts: Doubts
     passes: tuple[Pass, ...]
     costs: Costs
@@ -75,6 +92,7 @@ class Settings(NamedTuple):
 def load_settings() -> Settings:
     """The shipped settings."""
     values = read_toml(CONFIG / "melody.toml")
+    values["chance"] = Chance(**values["chance"])
     values["doubts"] = Doubts(**values["doubts"])
     values["passes"] = tuple(Pass(**table) for table in values["passes"])
     values["costs"] = Costs(**values["costs"])

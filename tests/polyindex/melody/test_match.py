@@ -31,11 +31,11 @@ def test_rhythm_alone(index):
 
 
 def test_contour_as_notes_or_parsons_code(index):
-    passage = tune(9, 80)[30:58]
+    passage = tune(1, 80)[30:58]
     code = "*" + "".join("UD"[later[1] < earlier[1]] for earlier, later in pairwise(passage))
     for query in (passage, code, code.lower()[1:]):
         hit = index.search(query, match="contour")[0]
-        assert (hit.id, hit.start, hit.missed) == ("other/9.mid", passage[0][0], [])
+        assert (hit.id, hit.start, hit.missed) == ("other/1.mid", passage[0][0], [])
 
 
 def test_diatonic_finds_the_other_mode(index):
