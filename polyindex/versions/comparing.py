@@ -35,29 +35,31 @@ def compare(records: RecordSet, probe: Probe, candidate: Candidate) -> Version |
     settings, other = load_settings(), read_plain(records, candidate.number)
     found = align(probe, candidate.seeds, other)
     # The words and the notes are two witnesses, and chance seldom fools both.
-    evidence = (candidate.nats * int(found.runs[:, 5].max())) ** 0.5 if len(found.runs) else 0.0
+    evidence = (candidate.nats * int(found.runs[:, 5].max(initial=0))) ** 0.5 - probe.handicap
     if evidence < settings.hit_nats:
         return None
     convincing = evidence >= settings.convincing_nats
     cover = _cover(_join_runs(found.runs.tolist(), probe.plain.onset, other.onset), probe.plain, other)
-    score = max(1 - float(probe.worth[found.partners < 0].sum()), 0) * (1 + cover.share) / 2
+    is_shared = np.logical_and.reduce((found.partners >= 0)[probe.spelling.paths])
+    shared_nats = float(probe.worth[is_shared].sum())
+    score = shared_nats / (float(probe.worth.sum()) or 1) * (1 + cover.share) / 2
     score *= min(evidence / settings.convincing_nats, 1) ** 2
-    is_version = convincing and score >= settings.version_score and cover.share >= settings.version_share
+    is_alike = score >= settings.version_score and cover.share >= settings.version_share
+    is_version = convincing and is_alike and shared_nats >= settings.version_nats
     relation: Relation = "version" if is_version else "passage"
     if _is_copy(found, probe.plain.onset, other.onset):
         relation, convincing = "copy", True
+        score = min(np.mean(found.partners >= 0), found.taken.mean()).item()
     hit = _to_version(records, candidate.number, score, relation, convincing, cover)
     if relation != "passage":
         return hit
     chords = compare_harmony(records, probe, candidate.number, hit.longest.transposition)
-    if not chords or not (chords.convincing or (not convincing and chords.score > hit.score)):
+    if not chords:
         return hit
-    if not convincing:
-        return chords
-    # Telling notes in common, and the same chords through much of both pieces: two arrangements.
-    if min(chords.query_share, chords.share) >= settings.version_share:
+    if chords.convincing and min(chords.query_share, chords.share) >= settings.version_share:
+        # Notes in common, and the same chords through much of both pieces: two arrangements.
         return replace(chords, relation="version", score=max(chords.score, hit.score))
-    return hit
+    return chords if not convincing and chords.score > hit.score else hit
 
 
 def compare_harmony(records: RecordSet, probe: Probe, number: int, shift: int) -> Version | None:

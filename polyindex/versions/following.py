@@ -8,21 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corpus_tools.notes import Floats
 from polyindex._jit import inner_kernel, kernel
 from polyindex.store.snapshot import Mask
-from polyindex.versions.probe import Probe
+from polyindex.versions.probe import Probe, Spelling
 from polyindex.versions.seeding import Seeds
 from polyindex.versions.settings import load_settings
 from polyindex.versions.stored import Plain
 from polyindex.words.leading import Ints
-from polyindex.words.voice import TICK
+from polyindex.words.voice import TICK, WORD_NOTES
 
 _SLACK, _SPREAD, _WIDEST = 0.07, 0.3, 0.6  # a note may be off by seconds, plus a share of the gap, at most
 _TEMPO_SECONDS = 1.5  # the tempo is that of about this much music
 _CHORD_TRUST, _CHORD_DOUBT = 0.05, 0.15  # seconds: a note in the same chord moves the clock by their ratio
 _MISS, _LINE_MISS = 1.2, 2.0  # a matched note gains 1
 _DROP, _LINE_DROP = 14.0, 7.0  # a run ends when it falls this far below its best
+_FREE_REST, _REST_COST = 2.0, 4.0  # each second of rest beyond the first figure costs 1, up to the second
 _FEWEST_NOTES = 8
 _STRICTNESS = 4  # chance runs are as long as short true ones, but less exact
 _STEPS_PER_NOTE = 12  # bounds the work on music that repeats itself endlessly
@@ -57,11 +57,9 @@ def align(probe: Probe, seeds: Seeds | None, other: Plain) -> Alignment:
     runs = np.empty((len(seeds.notes) * 2, 6), np.int64)
     found = Alignment(runs, np.full(count, -1), np.zeros(len(other.onset), bool))
     tick_starts = ((other.onset - other.onset[0]) / TICK).astype(np.int64).searchsorted(seeds.ticks)
-    pairs, stamps = np.empty((count, 2), np.int64), np.zeros(len(probe.starts) + 1, np.int64)
-    written = _follow_seeds(
-        own, other, probe.lines, probe.shapes, probe.nats, seeds, tick_starts,
-        load_settings().seed_nats, pairs, stamps, *found,
-    )  # fmt: skip
+    pairs, stamps = np.empty((count, 2), np.int64), np.zeros((2, max(count, len(probe.worth))), np.int64)
+    least_nats = load_settings().seed_nats
+    written = _follow_seeds(own, other, probe.spelling, seeds, tick_starts, least_nats, pairs, stamps, *found)
     return found._replace(runs=runs[:written])
 
 
@@ -123,20 +121,37 @@ def _extend(
         stretch = max(stretch + way * error / (gap + _TEMPO_SECONDS), slowness / 3)
         own_time, time = own.onset[note], due + error * (gap + _CHORD_TRUST) / (gap + _CHORD_DOUBT)
         pairs[length, 0], pairs[length, 1] = note, match
-        length, score = length + 1, score + 1
+        length, score = length + 1, score + 1 - min(max(gap - _FREE_REST, 0.0), _REST_COST)
         fit += max(1 - abs(error) / (gap * stretch + _SLACK), 0.0)
         if score > best:
             best, kept, kept_tried, kept_fit = score, length, tried, fit
     return kept, kept_tried, kept_fit, tried
 
 
+@inner_kernel
+def _weigh(spelling: Spelling, pairs: Ints, length: int, stamps: Ints, stamp: int) -> float:
+    """The weight of a run's words: at most one a note, and each shape once. `stamp` is new for each run."""
+    for pair in range(length):
+        stamps[0, pairs[pair, 0]] = stamp
+    weight = 0.0
+    for pair in range(length):
+        for place in range(spelling.bounds[pairs[pair, 0]], spelling.bounds[pairs[pair, 0] + 1]):
+            word = spelling.order[place]
+            counts = stamps[1, spelling.shapes[word]] != stamp
+            for step in range(1, WORD_NOTES):
+                counts &= stamps[0, spelling.paths[step, word]] == stamp
+            if counts:
+                stamps[1, spelling.shapes[word]] = stamp
+                weight += spelling.nats[word]
+                break
+    return weight
+
+
 @kernel
 def _follow_seeds(
     own: Plain,
     other: Plain,
-    lines: Ints,
-    shapes: Ints,
-    nats: Floats,
+    spelling: Spelling,
     seeds: Seeds,
     tick_starts: Ints,
     least_nats: float,
@@ -147,7 +162,7 @@ def _follow_seeds(
     taken: Mask,
 ) -> int:
     """Write the runs that are long and telling enough, and mark their notes. Returns their number."""
-    count = attempts = 0
+    lines, count, attempts = spelling.lines, 0, 0
     steps = _STEPS_PER_NOTE * (len(partners) + len(taken))
     for seed in range(len(tick_starts)):
         note = seeds.notes[seed]
@@ -165,11 +180,7 @@ def _follow_seeds(
                 tried, fit, steps = tried + more_tried, fit + more_fit, steps - spent
             last = length - 1 if length > first + 1 else 0
             attempts += 1
-            weight = 0.0
-            for pair in range(length):
-                if stamps[shapes[pairs[pair, 0]]] != attempts:
-                    stamps[shapes[pairs[pair, 0]]] = attempts
-                    weight += nats[pairs[pair, 0]]
+            weight = _weigh(spelling, pairs, length, stamps, attempts)
             if length < _FEWEST_NOTES or weight < least_nats:
                 continue
             for pair in range(length):

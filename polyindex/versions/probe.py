@@ -2,28 +2,52 @@
 
 Conventions
 -----------
-A *shape* is a word's three intervals, in any rhythm. Weights are in nats: a word weighs more the rarer
-it is in the index, and little if it is a stock figure, however small the index.
+Weights are in nats: a word weighs more the rarer it is in the index, and little if it is a stock figure,
+however small the index.
 """
 
-from functools import cache
+import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from corpus_tools.notes import Floats, Notes
-from polyindex.store.snapshot import Mask, RecordSet
+from polyindex._jit import kernel
+from polyindex.store.snapshot import RecordSet
 from polyindex.versions.counting import count_words
+from polyindex.versions.figures import find_figures, shapes_to_steps
 from polyindex.versions.harmony import Frames, notes_to_frames
 from polyindex.versions.settings import load_settings
 from polyindex.versions.stored import Plain
 from polyindex.words import Words
-from polyindex.words.leading import MAX_LEAP, Ints
-from polyindex.words.voice import INTERVALS, RHYTHM_CODES, TICK, TIERS, VoiceEncoding
+from polyindex.words.leading import Ints
+from polyindex.words.voice import RHYTHM_CODES, TICK, TIERS, WORD_NOTES, VoiceEncoding
 
 _MOST_RARE = 1e-6  # no word counts as rarer than this, so weights do not grow with the index
-_TRIADS = ((0, 4, 7), (0, 3, 7))
+_MAX_SCAN = 128  # notes
+_USUAL_NOTES, _USUAL_POSTINGS = 1000, 12_000_000  # the search that has no handicap
+_FEWEST_NOTES = 100  # a shorter query gains no more
+
+
+class Spelling(NamedTuple):
+    """How the words lie in the notes.
+
+    Attributes
+    ----------
+    paths, shapes, nats
+        For each word: its four notes (a column), its shape numbered from 0, and its weight.
+    order, bounds
+        The words in order of first note, and where each note's words start among them.
+    lines
+        For each note: the part whose top line it is on, or -1.
+    """
+
+    paths: Ints
+    shapes: Ints
+    nats: Floats
+    order: Ints
+    bounds: Ints
+    lines: Ints
 
 
 class Probe(NamedTuple):
@@ -31,75 +55,107 @@ class Probe(NamedTuple):
 
     Attributes
     ----------
-    starts, counts, weights
-        For each word: its first note, its postings in the index, and its weight.
-    lines
-        For each note: the part whose top line it is on, or -1.
-    shapes, nats, worth
-        For each note: the shape that it starts, numbered from 0; that word's weight; and the note's share
-        of the piece's music, in which a shape counts once however often it comes.
+    counts, weights
+        For each word: its postings in the index, and its weight in a chain, less for one that recurs.
+    worth
+        For each word: what it adds to the piece's own music, in which a shape counts once however often it
+        comes, and figuration hardly at all.
+    handicap
+        The nats to take off any evidence: chance finds more for a longer piece and in a larger index.
     """
 
     plain: Plain
     frames: Frames
     words: Words
-    starts: Ints
+    spelling: Spelling
     counts: Ints
     weights: Floats
-    lines: Ints
-    shapes: Ints
-    nats: Floats
     worth: Floats
+    handicap: float
 
 
 def make_probe(records: RecordSet, notes: Notes) -> Probe:
     """Encode notes as the index does, and weigh the words of their top lines and sure paths."""
+    settings = load_settings()
     words, on_top = VoiceEncoding(records.profile.voice, records.profile.links).encode(notes)
+    words = _sure_words(words)
+    plain = Plain(np.array(notes.onset), np.array(notes.duration), notes.pitch.astype(np.int64))
+    lines = np.where(on_top, notes.track.astype(np.int64) * 16 + notes.channel, -1)
+    shapes, ticks = words.codes // RHYTHM_CODES, words.positions.astype(np.int64)
+    paths = _find_paths(plain, lines, words, records.profile.voice.chord_seconds)
+
+    codes, code_of = np.unique(words.codes, return_inverse=True)
+    shape_of = np.cumsum(np.diff(codes // RHYTHM_CODES, prepend=-1) > 0)[code_of] - 1
+    index = count_words(records)
+    counts = index.counts[words.codes // TIERS]
+    rarity = -np.log(counts / (index.total + 1 / _MOST_RARE) + _MOST_RARE)
+    is_stock, is_ostinato = find_figures(shapes, ticks, paths)
+    nats = rarity * np.where(is_stock, settings.stock_weight, 1)
+    worth = (
+        rarity * np.where(is_stock | is_ostinato, settings.figure_worth, 1) / np.bincount(shape_of)[shape_of]
+    )
+
+    order = paths[0].argsort(kind="stable")
+    bounds = paths[0, order].searchsorted(np.arange(len(notes) + 1))
+    spelling = Spelling(paths, shape_of, nats, order, bounds, lines)
+    weights = nats / np.sqrt(np.bincount(code_of)[code_of])
+    tries = max(len(notes), _FEWEST_NOTES) / _USUAL_NOTES * max(index.total / _USUAL_POSTINGS, 1)
+    handicap = settings.chance_nats * math.log(tries)
+    return Probe(plain, notes_to_frames(plain), words, spelling, counts, weights, worth, handicap)
+
+
+def _sure_words(words: Words) -> Words:
+    """The words of tier 0 in time order, once each however many parts double them."""
     sure = words.codes % TIERS == 0
     places = words.positions[sure].astype(np.int64) << 8 | words.payloads[sure]
     keys = np.sort(places << 24 | words.codes[sure])
     keys = keys[np.diff(keys, prepend=-1) > 0]
-    words = Words(keys & 0xFFFFFF, (keys >> 32).astype(np.int32), (keys >> 24).astype(np.uint8))
-
-    codes, code_of = np.unique(words.codes, return_inverse=True)
-    index = count_words(records)
-    counts = index.counts[codes // TIERS]
-    rarity = -np.log(counts / (index.total + 1 / _MOST_RARE) + _MOST_RARE)
-    shape = codes // RHYTHM_CODES
-    weights = (rarity * np.where(_stock_shapes()[shape], load_settings().stock_weight, 1))[code_of]
-    shape_of = np.cumsum(np.diff(shape, prepend=-1) > 0)[code_of]
-
-    starts = _first_notes(notes, on_top, words)
-    shapes, nats = np.zeros(len(notes), np.int64), np.zeros(len(notes))
-    shapes[starts], nats[starts] = shape_of, weights
-    worth = nats / np.bincount(shapes)[shapes]
-    weights = weights / np.sqrt(np.bincount(code_of)[code_of])
-    plain = Plain(np.array(notes.onset), np.array(notes.duration), notes.pitch.astype(np.int64))
-    lines = np.where(on_top, notes.track.astype(np.int64) * 16 + notes.channel, -1)
-    for_words = words, starts, counts[code_of], weights
-    return Probe(plain, notes_to_frames(plain), *for_words, lines, shapes, nats, worth / (worth.sum() or 1))
+    return Words(keys & 0xFFFFFF, (keys >> 32).astype(np.int32), (keys >> 24).astype(np.uint8))
 
 
-def _first_notes(notes: Notes, on_top: Mask, words: Words) -> Ints:
-    """A note with each word's tick and pitch class, on a top line if there is one."""
+def _find_paths(notes: Plain, lines: Ints, words: Words, chord_seconds: float) -> Ints:
+    """Each word's notes, which the encoding does not keep."""
     ticks = ((notes.onset - notes.onset[0]) / TICK).astype(np.int64)
-    keys = (ticks * 12 + notes.pitch % 12) * 2 + ~on_top
-    order = keys.argsort(kind="stable")
-    wanted = (words.positions.astype(np.int64) * 12 + words.payloads % 12) * 2
-    starts: Ints = order.take(keys[order].searchsorted(wanted))
-    return starts
+    firsts, ends = ticks.searchsorted(words.positions), ticks.searchsorted(words.positions, "right")
+    later = notes.onset.searchsorted(notes.onset + chord_seconds, "right")
+    paths = np.tile(np.minimum(firsts, len(ticks) - 1), (WORD_NOTES, 1))
+    classes, steps = words.payloads.astype(np.int64) % 12, shapes_to_steps(words.codes // RHYTHM_CODES)
+    _trace_paths(
+        notes.pitch, lines, later, firsts, ends, classes, steps, np.empty(WORD_NOTES, np.int64), paths
+    )
+    return paths
 
 
-@cache
-def _stock_shapes() -> NDArray[np.bool_]:
-    """Which shapes are a run up or down a scale, a broken triad, or two pitches in turn."""
-    steps = np.indices((INTERVALS,) * 3, np.int16).reshape(3, -1) - MAX_LEAP
-    run = ((steps > 0) & (steps <= 2)).all(0) | ((steps < 0) & (steps >= -2)).all(0)
-    classes = 1 | np.bitwise_or.reduce(1 << steps.cumsum(0, np.int16) % 12)
-    sets = np.arange(1 << 12)
-    plain = np.bitwise_count(sets) <= 2
-    for triad in _TRIADS:
-        for root in range(12):
-            plain |= sets & ~sum(1 << (root + step) % 12 for step in triad) == 0
-    stock: NDArray[np.bool_] = run | plain[classes]
-    return stock
+@kernel
+def _trace_paths(
+    pitch: Ints,
+    lines: Ints,
+    later: Ints,
+    firsts: Ints,
+    ends: Ints,
+    classes: Ints,
+    steps: Ints,
+    path: Ints,
+    paths: Ints,
+) -> None:
+    """Of the paths from a word's tick that spell it, take one from a top line, and the soonest complete."""
+    for word in range(len(firsts)):
+        least = 2 * len(pitch)
+        for first in range(firsts[word], min(ends[word], firsts[word] + _MAX_SCAN)):
+            if pitch[first] % 12 != classes[word]:
+                continue
+            note = path[0] = first
+            for step in range(WORD_NOTES - 1):
+                wanted, note = pitch[note] + steps[step, word], later[note]
+                stop = min(note + _MAX_SCAN, len(pitch))
+                while note < stop and pitch[note] != wanted:
+                    note += 1
+                if note == stop:
+                    break
+                path[step + 1] = note
+            else:
+                cost = later[note] + len(pitch) * (lines[first] < 0)
+                if cost <= least:
+                    least = cost - 1
+                    for step in range(WORD_NOTES):
+                        paths[step, word] = path[step]

@@ -89,7 +89,7 @@ def find_candidates(
         seeds = hits[own][(-totals[own]).argsort(kind="stable")]
         word, payload = seeds >> 32, seeds & 255
         stretches = _LENGTH_TICKS[payload // 12] / _LENGTH_TICKS[payloads[word] // 12]
-        places = probe.starts[chosen[word]], seeds >> 8 & 0xFFFFFF, payload % 12
+        places = probe.spelling.paths[0, chosen[word]], seeds >> 8 & 0xFFFFFF, payload % 12
         yield Candidate(int(numbers[rank]), float(best[rank]), Seeds(*places, stretches))
 
 

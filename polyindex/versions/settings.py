@@ -26,11 +26,14 @@ class Settings(NamedTuple):
     """All of the file."""
 
     stock_weight: float
+    figure_worth: float
     seed_nats: float
     hit_nats: float
     convincing_nats: float
+    chance_nats: float
     version_score: float
     version_share: float
+    version_nats: float
     whole_share: float
     copy_share: float
     copy_seconds: float

@@ -1,0 +1,105 @@
+import pickle
+import zipfile
+
+import pytest
+
+import polyindex
+from polyindex import InputError, PolyindexWarning, StoreError
+from polyindex.versions import duplicates
+from polyindex.versions.sharing import SharedPieces
+from tests.music import SCALE, accompaniment, line, midi_bytes, moved, tune, write_midi
+from tests.polyindex.versions.songs import broken, build, medley, played, shifted, song
+
+
+def groups(index, **options):
+    return [cluster.ids for cluster in index.duplicates(jobs=1, **options)]
+
+
+def test_a_cluster_numbers_its_versions_and_names_the_copies(songs_index):
+    (cluster,) = songs_index.duplicates(jobs=1)
+    assert [(member.id, member.version, member.copy_of) for member in cluster.members] == [
+        ("=copy [red].mid", 1, None),
+        ("edited.mid", 1, "=copy [red].mid"),
+        ("song0.mid", 1, "=copy [red].mid"),
+        ("arranged.mid", 2, None),
+        ("played.mid", 3, None),
+    ]
+    assert groups(songs_index, where="title:played OR title:edited") == [["edited.mid", "played.mid"]]
+
+
+@pytest.mark.parametrize(
+    "stock",
+    [
+        broken([(0, 4), (7, 4), (9, 3), (5, 4)] * 8),
+        broken([(root, 4) for root in (0, 0, 0, 0, 5, 5, 0, 0, 7, 5, 0, 7)] * 3),
+        moved(line((SCALE + SCALE[-2:0:-1]) * 20, 0.25), -24),
+    ],
+    ids=["four chords", "twelve bars", "scales"],
+)
+def test_stock_figures_join_nothing(tmp_path, stock):
+    index = build(tmp_path, {f"p{seed}": [tune(seed, 120), stock] for seed in range(4)} | {"bare": [stock]})
+    assert all(len({each for each in ids if each != "bare.mid"}) < 2 for ids in groups(index))
+
+
+def test_a_medley_does_not_join_its_parts(tmp_path):
+    both = medley(song(1), song(2))
+    pieces = {"a": song(1), "a2": played(song(1), 0), "b": song(2), "ab": both, "ab2": shifted(both, 2)}
+    assert sorted(groups(build(tmp_path, pieces))) == [["a.mid", "a2.mid"], ["ab.mid", "ab2.mid"]]
+
+
+def test_many_edits_do_not_hide_another_arrangement(tmp_path):
+    pieces = {}
+    for seed in (1, 2):
+        melody, chords = tune(0, 60), accompaniment(seed, 30)
+        pieces |= {f"{seed}-{cut:02}": [melody, chords[: len(chords) - cut]] for cut in range(20)}
+    assert groups(build(tmp_path, pieces)) == [[f"{name}.mid" for name in pieces]]
+
+
+def test_copies_too_short_for_words_are_found(tmp_path):
+    index = build(
+        tmp_path, {"a": [line([60, 64, 62])], "b": [line([65, 69, 67], 0.25)], "c": [line([60, 61, 62])]}
+    )
+    assert groups(index) == [["a.mid", "b.mid"]]
+
+
+def test_an_empty_index_has_nothing_in_common_with_anything(tmp_path):
+    index = polyindex.Index.create(tmp_path / "ix")
+    assert groups(index) == index.similar(tune(0, 120)) == []
+
+
+def test_outside_files_are_checked_and_not_added(songs_index, tmp_path):
+    write_midi(tmp_path / "leak.mid", *shifted(song(4), 1, 1.1))
+    write_midi(tmp_path / "new.mid", *song(70))
+    (tmp_path / "broken.mid").write_text("not music")
+    with zipfile.ZipFile(tmp_path / "samples.zip", "w") as archive:
+        archive.writestr("short.mid", midi_bytes(tune(5, 120)[:20]))
+    before = songs_index.info()
+    with pytest.warns(PolyindexWarning, match="broken.mid was not checked"):
+        found = songs_index.duplicates(against=tmp_path, jobs=1)
+    assert [(each.file, each.verdict, [hit.id for hit in each.versions]) for each in found] == [
+        ("broken.mid", "skipped", []),
+        ("leak.mid", "copy", ["song4.mid"]),
+        ("new.mid", "clear", []),
+        ("samples.zip/short.mid", "passage", ["song5.mid"]),
+    ]
+    assert polyindex.Index.open(songs_index.path).info() == before
+
+
+def test_a_folder_without_music_is_an_error_not_a_clear_result(songs_index, tmp_path):
+    with pytest.raises(InputError, match="holds no MIDI files"):
+        songs_index.duplicates(against=tmp_path)
+    with pytest.raises(InputError, match="no such file"):
+        songs_index.duplicates(against=tmp_path / "missing")
+
+
+def test_worker_processes_give_the_same_clusters(songs_index, monkeypatch):
+    monkeypatch.setattr(duplicates, "_BATCH_PIECES", 3)
+    assert songs_index.duplicates(jobs=2) == songs_index.duplicates(jobs=1)
+
+
+def test_a_worker_refuses_an_index_that_has_changed(tmp_path):
+    index = build(tmp_path, {"a": song(0), "b": song(1)})
+    sent = pickle.dumps(SharedPieces.of(index.path, index.snapshot, index.snapshot.pieces.live))
+    index.remove("a.mid")
+    with pytest.raises(StoreError, match="has changed"):
+        pickle.loads(sent).open()
