@@ -78,8 +78,8 @@ def main():
         segments = [index.info()["segments"] for index in (grown, fresh)]
         print(f"{len(fresh):,} pieces; a fresh build takes {build:.1f} s and has {segments[1]} segment(s).")
         print(
-            f"{options.additions} additions of {options.step} files take {statistics.median(additions):.2f} s "
-            f"at the median and {max(additions):.2f} s at most, and leave {segments[0]} segment(s)."
+            f"{options.additions} additions of {options.step} files take {statistics.median(additions):.2f} "
+            f"s at the median and {max(additions):.2f} s at most, and leave {segments[0]} segment(s)."
         )
         print(f"The command with nothing changed takes {idle:.1f} s.\n")
         print("| Method | After the additions, ms | Fresh, ms | Ratio | Same top 15 |\n|---|---|---|---|---|")

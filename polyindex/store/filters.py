@@ -26,6 +26,11 @@ from polyindex.store.unpickling import restricted
 
 MAX_LENGTH, MAX_DEPTH = 2000, 32
 _QUOTED = re.compile(r"""\"[^"]*"|(?<![^\s:(])'[^']*'(?![^\s)])""")
+# Quoted text, a field's name in any case, and an operator in lower case.
+_LOOSE = re.compile(rf"{_QUOTED.pattern}|(?<![^\s(])(?:(\w+:)|(and(?= )|or(?= )|not(?= \w+:| ?\()))")
+_MISPLACED = re.compile(
+    r"(^|\(|\b(AND|OR|NOT)\s)\s*(AND|OR)\b|(?<![^\s(])((AND|OR|NOT)\s*(\)|$)|(ANDNOT|ANDMAYBE|REQUIRE)\b)"
+)
 _EXAMPLES = 'composer:bach, title:"moonlight sonata" or notes:[100 TO 500]'
 
 
@@ -82,10 +87,8 @@ def _matches(searcher: Searcher, parsed: query.Query) -> set[int]:
     """Boolean operators run on sets, which is faster than Whoosh's matchers and exact for NOT."""
     if isinstance(parsed, query.Not):
         return set(range(searcher.doc_count_all())) - _matches(searcher, parsed.query)
-    if isinstance(parsed, query.Phrase) and len(parsed.words) == 1:  # a quoted id has no positions
-        return _matches(searcher, query.Term(parsed.fieldname, parsed.words[0]))
-    if isinstance(parsed, query.AndNot):
-        return _matches(searcher, parsed.a) - _matches(searcher, parsed.b)
+    if isinstance(parsed, query.Phrase) and len(parsed.words) < 2:  # a quoted id has no positions
+        return _matches(searcher, query.Or([query.Term(parsed.fieldname, word) for word in parsed.words]))
     if isinstance(parsed, query.And | query.Or):
         found = [_matches(searcher, child) for child in parsed.subqueries] or [set()]
         return set.intersection(*found) if isinstance(parsed, query.And) else set.union(*found)
@@ -93,29 +96,46 @@ def _matches(searcher: Searcher, parsed: query.Query) -> set[int]:
 
 
 def parse_filter(text: str, schema: Schema) -> query.Query:
-    """Parse a filter. Mistakes are caught first, or Whoosh would search for something else."""
-    bare = _QUOTED.sub("x", text)
+    """Parse a filter, or raise a QueryError that shows the right form."""
+    if len(text) > MAX_LENGTH:
+        raise QueryError(f"a filter may have at most {MAX_LENGTH:,} characters")
+    text = text.encode(errors="backslashreplace").decode()
+    usual = _LOOSE.sub(lambda m: m[1].lower() if m[1] else m[2].upper() if m[2] else m[0], text)
+    _check_form(text, _QUOTED.sub("x", usual), schema)
+    parser = qparser.MultifieldParser(TEXT_FIELDS, schema)
+    parser.add_plugin(qparser.GtLtPlugin())
+    # Chains of these take Whoosh exponential time, and a filter needs none of them.
+    parser.replace_plugin(qparser.OperatorsPlugin(AndNot=None, AndMaybe=None, Require=None))
+    try:
+        parsed = parser.parse(usual, normalize=False)  # normalising merges ranges wrongly
+    except Exception:  # Whoosh meets odd input with errors of every kind
+        raise QueryError(f"the filter '{text}' cannot be read: write, for example, {_EXAMPLES}") from None
+    for leaf in parsed.leaves():
+        if error := getattr(leaf, "error", None):
+            raise QueryError(f"the filter '{text}' cannot be read: {error}")
+        is_pattern = isinstance(leaf, query.Wildcard | query.Prefix)
+        if is_pattern and leaf.fieldname not in ("id", "piece", *TEXT_FIELDS) and re.search(r"\d", leaf.text):
+            raise QueryError(f"a filter finds numbers by range, as in {leaf.fieldname}:[1900 TO 1999]")
+    return parsed
+
+
+def _check_form(text: str, bare: str, schema: Schema) -> None:
+    """Whoosh would forgive these mistakes by searching for something else. `bare` lacks the quoted parts."""
     fields = [name for name, field in schema.items() if not isinstance(field, WordField)]
-    if len(text) > MAX_LENGTH or bare.count("(") > MAX_DEPTH:
-        raise QueryError(f"a filter may have at most {MAX_LENGTH:,} characters and {MAX_DEPTH} brackets")
+    if len(re.findall(r"\(|\bNOT\b", bare)) > MAX_DEPTH:
+        raise QueryError(f"a filter may have at most {MAX_DEPTH} brackets and NOTs")
     ranges_closed = len(re.findall(r"[\[{]", bare)) == len(
         re.findall(r"(?i)[\[{][^\]}]*\bTO\b[^\]}]*[\]}]", bare)
     )
     if '"' in bare or bare.count("(") != bare.count(")") or not ranges_closed:
         raise QueryError(f"the filter '{text}' has an unclosed quote, bracket or range: write {_EXAMPLES}")
+    if _MISPLACED.search(bare):
+        raise QueryError(f"the filter '{text}' must join conditions with AND, OR and NOT")
     for name, value in re.findall(r"(?<![^\s(])(\w+):([<>=]*\s?[^\s)]?)", bare):
-        if name.lower() not in fields:
+        if name not in fields:
             raise QueryError(f"the filter names the field '{name}', but the fields are {', '.join(fields)}")
         if not value.lstrip("<>=")[:1].strip():
             raise QueryError(f"the filter needs a value right after '{name}:', as in {_EXAMPLES}")
-    parser = qparser.MultifieldParser(TEXT_FIELDS, schema)
-    parser.add_plugin(qparser.GtLtPlugin())
-    lowered = re.sub(rf"{_QUOTED.pattern}|(?<![^\s(])(\w+:)", lambda m: m[1].lower() if m[1] else m[0], text)
-    try:
-        parsed = parser.parse(lowered, normalize=False)  # normalising merges ranges wrongly
-    except (IndexError, ValueError, AttributeError, qparser.QueryParserError):
-        raise QueryError(f"the filter '{text}' cannot be read: write, for example, {_EXAMPLES}") from None
-    for leaf in parsed.leaves():
-        if error := getattr(leaf, "error", None):
-            raise QueryError(f"the filter '{text}' cannot be read: {error}")
-    return parsed
+    for name in re.findall(r"(?<![^\s(])(\w+)\s*[<>=]", bare):
+        if name.lower() in fields:
+            raise QueryError(f"the filter needs a colon after '{name}', as in {_EXAMPLES}")

@@ -19,6 +19,8 @@ RESERVED = frozenset(
 )
 
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
+_METADATA_TOKEN = re.compile(rf"\b[a-g]#|{_TOKEN.pattern}")  # the key of C# is not C
+_ACCIDENTALS = str.maketrans("♯♭", "#b")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _MAX_TOKEN = 200  # characters; Whoosh cannot store a term of any length
 
@@ -30,7 +32,8 @@ def _fold(text: str) -> str:
 class NameTokenizer(analysis.Tokenizer):
     """Splits into runs of letters or digits, without case or accents.
 
-    With `pad_numbers`, numbers get leading zeros, so that a range of terms is a range of values.
+    With `pad_numbers`, as for metadata, numbers get leading zeros, so that a range of terms is a range of
+    values, and a note's name keeps its accidental.
     """
 
     def __init__(self, pad_numbers: bool = False) -> None:
@@ -39,7 +42,9 @@ class NameTokenizer(analysis.Tokenizer):
     def __call__(self, value: str, tokenize: bool = True, **options: Any) -> Iterator[analysis.Token]:
         token, folded = analysis.Token(**options), _fold(value)
         token.startchar, token.endchar = 0, len(value)  # the parser of phrases asks; folding blurs the places
-        for token.pos, text in enumerate(_TOKEN.findall(folded) if tokenize else [folded]):
+        pattern = _METADATA_TOKEN if self.pad_numbers else _TOKEN
+        folded = folded.translate(_ACCIDENTALS) if self.pad_numbers else folded
+        for token.pos, text in enumerate(pattern.findall(folded) if tokenize else [folded]):
             token.text = text.zfill(12) if self.pad_numbers and text.isdecimal() else text[:_MAX_TOKEN]
             yield token
 

@@ -45,6 +45,10 @@ def described(tmp_path_factory):
         ("notes:[50 TO 70] NOT composer:bach", "dab"),
         ("notes:>100", ""),
         ("composer:nobody", ""),
+        ("bach or dvorak and not composer:liszt", "ac"),
+        ('title:""', ""),
+        ("\udc80*", ""),
+        (" OR ".join(["bach"] * 240), "c"),
     ],
 )
 def test_filters(described, where, found):
@@ -60,6 +64,14 @@ def test_filters(described, where, found):
         'title:"open',
         "(bach",
         "notes:many",
+        "composer=bach",
+        "notes > 5",
+        "bach AND",
+        "OR bach",
+        "year_made:18*",
+        "^2(<=)",
+        "a ANDNOT " * 200 + "a",
+        "NOT " * 400 + "a",
         "notes:[1 TO",
         "(" * 99,
     ],
@@ -85,12 +97,18 @@ def test_metadata_is_added_kept_changed_and_cleared(index, music, tmp_path):
     assert (entry.title, entry.fields) == ("a", {"composer": "Dvořák", "year_made": "1893", "key": "E minor"})
 
 
+def test_keys_keep_their_accidentals(index, music, tmp_path):
+    add(index, music, metadata=table(tmp_path, "id,key\na.mid,C♯ minor\nb.mid,C minor\nsub/c.mid,B♭ major"))
+    found = [ids(index, where) for where in ('key:"c# minor"', "key:C", "key:Bb")]
+    assert found == [["a.mid"], ["b.mid"], ["sub/c.mid"]]
+
+
 def test_a_new_field_on_segments_that_lack_it(index, music, tmp_path, monkeypatch):
     monkeypatch.setattr("polyindex.indexing.update.plan_merges", lambda entries: [])
     add(index, music)
     add(index, music, metadata=table(tmp_path, "id,year\nb.mid,1900"))
-    for where in ("year:1900", "year:>5", "year:*", "year:19*", "year:[1 TO 2000]"):
-        assert ids(index, where) == (["b.mid"] if where != "year:19*" else [])
+    for where in ("year:1900", "year:>5", "year:*", "year:[1 TO 2000]"):
+        assert ids(index, where) == ["b.mid"]
 
 
 def test_metadata_mistakes(index, music, tmp_path):
