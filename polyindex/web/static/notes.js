@@ -43,3 +43,14 @@ export function bisect(list, value, valueOf = (item) => item) {
   }
   return low;
 }
+
+/** A function that quickly gives the run of `notes` which holds all that sound between two times. */
+export function slicer(notes) {
+  let latest = -Infinity;
+  const reach = notes.map(({ onset, duration }) => (latest = Math.max(latest, onset + duration)));
+  return (start, end) =>
+    notes.slice(
+      bisect(reach, start),
+      bisect(notes, end, ({ onset }) => onset),
+    );
+}

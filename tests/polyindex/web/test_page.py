@@ -216,7 +216,7 @@ def test_a_pattern_is_heard_and_then_searched_for(page, web_index):
     lane.locator(".span").last.click()
     expect(lane.locator(".span").last).to_have_attribute("aria-pressed", "false")
     lane.get_by_role("link", name="Find").click()
-    expect(best(page)).to_contain_text(re.compile(r"rondo\.mid.*more place"))
+    expect(best(page)).to_contain_text(re.compile(r"rondo\.mid.*same key"))
     expect(page.locator(".block").first).to_be_visible()
 
 
