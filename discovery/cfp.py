@@ -121,7 +121,7 @@ def exemplars(
         exemplar = rated[category[0]]
         matches = exact_matches(keys, exemplar.indices, exemplar.anchors)
         matches += _windows(piece, whole, exemplar, inexact)
-        found.append(Found(exemplar.indices, "pattern", exemplar.rating.value, matches, len(category)))
+        found.append(Found(matches[0].indices, "pattern", exemplar.rating.value, matches, len(category)))
     return found
 
 

@@ -28,7 +28,7 @@ def point_set(points: ArrayLike) -> Ints:
     given = np.asarray(points)
     if given.size == 0:
         return np.empty((0, 2), np.int64)
-    if given.ndim != 2 or given.shape[1] != 2 or (given != np.round(given)).any():
+    if given.ndim != 2 or given.shape[1] != 2 or (given != np.round(given)).any() or np.isinf(given).any():
         raise ValueError("a point set is a list of (tick, pitch) pairs of whole numbers")
     rows = given.astype(np.int64)[np.lexsort(given.T[::-1])]
     return rows[np.concatenate(([True], (rows[1:] != rows[:-1]).any(axis=1)))]
