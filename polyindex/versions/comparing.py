@@ -8,7 +8,8 @@ import numpy as np
 
 from corpus_tools.notes import Floats
 from polyindex.store.snapshot import RecordSet
-from polyindex.versions.following import Alignment, align
+from polyindex.versions.copies import Copy, match_copy
+from polyindex.versions.following import align
 from polyindex.versions.harmony import FRAME, align_frames, notes_to_frames
 from polyindex.versions.probe import Probe
 from polyindex.versions.results import Passage, Relation, Version
@@ -33,9 +34,15 @@ class _Cover(NamedTuple):
 def compare(records: RecordSet, probe: Probe, candidate: Candidate) -> Version | None:
     """The candidate as a hit, unless it shares no more than chance and stock figures would give."""
     settings, other = load_settings(), read_plain(records, candidate.number)
+    if copy := match_copy(probe.plain, other):
+        return _copy_to_version(records, candidate.number, copy, probe.plain, other)
     found = align(probe, candidate.seeds, other)
+    if not len(found.runs):
+        return None
+    if copy := match_copy(probe.plain, other, found.partners):
+        return _copy_to_version(records, candidate.number, copy, probe.plain, other)
     # The words and the notes are two witnesses, and chance seldom fools both.
-    evidence = (candidate.nats * int(found.runs[:, 5].max(initial=0))) ** 0.5 - probe.handicap
+    evidence = (candidate.nats * int(found.runs[:, 5].max())) ** 0.5 - probe.handicap
     if evidence < settings.hit_nats:
         return None
     convincing = evidence >= settings.convincing_nats
@@ -47,11 +54,8 @@ def compare(records: RecordSet, probe: Probe, candidate: Candidate) -> Version |
     is_alike = score >= settings.version_score and cover.share >= settings.version_share
     is_version = convincing and is_alike and shared_nats >= settings.version_nats
     relation: Relation = "version" if is_version else "passage"
-    if _is_copy(found, probe.plain.onset, other.onset):
-        relation, convincing = "copy", True
-        score = min(np.mean(found.partners >= 0), found.taken.mean()).item()
     hit = _to_version(records, candidate.number, score, relation, convincing, cover)
-    if relation != "passage":
+    if is_version:
         return hit
     chords = compare_harmony(records, probe, candidate.number, hit.longest.transposition)
     if not chords:
@@ -81,6 +85,11 @@ def _notes_within(onset: Floats, first_frame: int, last_frame: int) -> tuple[int
     """The first and last note that start in these frames. There is always one."""
     first, end = onset.searchsorted(onset[0] + FRAME * np.array([first_frame, last_frame + 1])).tolist()
     return min(first, end - 1), end - 1
+
+
+def _copy_to_version(records: RecordSet, number: int, copy: Copy, own: Plain, other: Plain) -> Version:
+    whole = [0, len(own.onset) - 1, 0, len(other.onset) - 1, copy.shift, 0]
+    return _to_version(records, number, copy.share, "copy", True, _cover([whole], own, other))
 
 
 def _to_version(
@@ -133,17 +142,3 @@ def _join_runs(runs: list[list[int]], own_onset: Floats, onset: Floats) -> list[
         else:
             joined.append(run)
     return joined
-
-
-def _is_copy(found: Alignment, own_onset: Floats, onset: Floats) -> bool:
-    """Whether nearly all the notes of both pieces pair up, with times that one straight line relates."""
-    settings = load_settings()
-    matched = np.flatnonzero(found.partners >= 0)
-    needed = settings.copy_share * max(len(own_onset), len(onset))
-    if min(len(matched), len(onset)) < needed:
-        return False
-    own_times, times = own_onset[matched], onset[found.partners[matched]]
-    half = (len(matched) + 1) // 2
-    slope = np.median((times[-half:] - times[:half]) / np.maximum(own_times[-half:] - own_times[:half], 1e-9))
-    offsets = times - slope * own_times
-    return bool(np.count_nonzero(abs(offsets - np.median(offsets)) <= settings.copy_seconds) >= needed)

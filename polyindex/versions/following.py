@@ -48,12 +48,9 @@ class Alignment(NamedTuple):
     taken: Mask
 
 
-def align(probe: Probe, seeds: Seeds | None, other: Plain) -> Alignment:
-    """Follow the other piece from each seed that no earlier run has passed, or pair a twin's notes off."""
+def align(probe: Probe, seeds: Seeds, other: Plain) -> Alignment:
+    """Follow the other piece from each seed that no earlier run has passed."""
     own, count = probe.plain, len(probe.plain.onset)
-    if seeds is None:
-        whole = 0, count - 1, 0, count - 1, other.pitch[0] - own.pitch[0], 1
-        return Alignment(np.array([whole]), np.arange(count), np.ones(count, bool))
     runs = np.empty((len(seeds.notes) * 2, 6), np.int64)
     found = Alignment(runs, np.full(count, -1), np.zeros(len(other.onset), bool))
     tick_starts = ((other.onset - other.onset[0]) / TICK).astype(np.int64).searchsorted(seeds.ticks)

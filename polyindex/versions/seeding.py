@@ -4,7 +4,6 @@ The postings that are read are limited, so a search costs about the same in an i
 stretch of the probe gets an equal part of them, so one borrowed passage is not crowded out.
 """
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,9 +14,9 @@ from corpus_tools.notes import Floats
 from polyindex._jit import kernel
 from polyindex.store.postings import CELL_BITS
 from polyindex.store.snapshot import Mask, RecordSet
+from polyindex.versions.copies import are_sizes_alike, find_twins, note_counts
 from polyindex.versions.probe import Probe
 from polyindex.versions.settings import load_settings
-from polyindex.versions.twins import find_twins, note_counts
 from polyindex.words.leading import Bytes, Ints
 from polyindex.words.voice import LENGTHS, LENGTHS_PER_OCTAVE, SHORTEST, TICK
 
@@ -27,6 +26,7 @@ _HIT_MASK = (1 << _KEY_SHIFT) - 1
 _MOST_POSTINGS = 1 << 22
 _STRETCH_TICKS = 32
 _MOST_REPEATS = 6  # of one word in one record
+_LOOKALIKE_HITS = 0.5  # of those that a true copy would have
 _LOOK_BACK = 24  # hits
 _LONGEST_GAP = 64  # ticks
 _GAP_NATS = 0.1  # a tick
@@ -44,11 +44,22 @@ class Seeds(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """A record and the weight of its best chain. A note-for-note copy needs no seeds, and has none."""
+    """A record and the weight of its best chain. One that can only be a copy has no seeds."""
 
     number: int
     nats: float
-    seeds: Seeds | None
+    seeds: Seeds
+
+
+class _Hits(NamedTuple):
+    """The chosen words' hits in order of group, with the weight of the best chain that ends in each."""
+
+    groups: Ints
+    hits: Ints
+    totals: Floats
+
+
+_NO_SEEDS = Seeds(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
 
 
 def find_candidates(
@@ -58,9 +69,58 @@ def find_candidates(
 
     Of records that look exactly alike only `most_alike` are given, so that many copies hide nothing else.
     """
-    twins = find_twins(records, allowed, probe.plain).tolist()
-    yield from (Candidate(number, math.inf, None) for number in twins[:most_alike])
     chosen = _choose_words(probe, postings)
+    groups, hits, totals = _find_hits(records, allowed, probe, chosen)
+    lookalikes = _find_lookalikes(records, probe, chosen, groups)
+    kept = np.flatnonzero(totals >= load_settings().seed_nats)
+    numbers, hits, totals = groups[kept] >> _RECORD_SHIFT, hits[groups[kept] & _HIT_MASK], totals[kept]
+    firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
+    ends, best = np.append(firsts[1:], len(numbers)), np.maximum.reduceat(totals, firsts)
+    numbers = numbers[firsts]
+
+    twins = find_twins(records, allowed, probe.plain)
+    suspects = dict.fromkeys([*twins[:most_alike].tolist(), *lookalikes[: most_alike + 1]])
+    yield from (Candidate(number, 0.0, _NO_SEEDS) for number in suspects if number not in numbers)
+    # Twins come first, and all look alike whatever their tempo.
+    sizes, merits = (
+        note_counts(records)[numbers],
+        np.where(np.isin(numbers, twins), best.max(initial=0) + 1, best),
+    )
+    ranks = np.lexsort((records.keys[numbers], sizes, -merits))
+    looks = np.cumsum((np.diff(merits[ranks], prepend=0) != 0) | (np.diff(sizes[ranks], prepend=0) != 0))
+    for rank in ranks[np.arange(len(ranks)) - looks.searchsorted(looks) < most_alike]:
+        own = slice(firsts[rank], ends[rank])
+        seeds = hits[own][(-totals[own]).argsort(kind="stable")]
+        word, payload = chosen[seeds >> 32], seeds & 255
+        stretches = _LENGTH_TICKS[payload // 12] / _LENGTH_TICKS[probe.words.payloads[word] // 12]
+        places = probe.spelling.paths[0, word], seeds >> 8 & 0xFFFFFF, payload % 12
+        yield Candidate(int(numbers[rank]), float(best[rank]), Seeds(*places, stretches))
+
+
+def _find_lookalikes(records: RecordSet, probe: Probe, chosen: Ints, groups: Ints) -> list[int]:
+    """Records of the probe's size with about as many hits in one key as it would have itself, most first.
+
+    A piece of nothing but stock figures makes no chain of any weight, even with its own copies.
+    """
+    keys = groups >> _KEY_SHIFT
+    firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
+    counts = np.diff(firsts, append=len(keys))
+    words = probe.words.codes * 12 + probe.words.payloads % 12
+    ordered, codes = np.sort(words), words[chosen] // 12 * 12
+    in_key = ordered.searchsorted(words[chosen], "right") - ordered.searchsorted(words[chosen])
+    in_any = ordered.searchsorted(codes + 12) - ordered.searchsorted(codes)
+    expected = np.sum(in_key * np.minimum(_MOST_REPEATS / in_any, 1))
+    enough = counts >= _LOOKALIKE_HITS * expected
+    numbers, counts = groups[firsts[enough]] >> _RECORD_SHIFT, counts[enough]
+    numbers = numbers[np.lexsort((records.keys[numbers], -counts))]
+    return list(
+        dict.fromkeys(
+            numbers[are_sizes_alike(len(probe.plain.onset), note_counts(records)[numbers])].tolist()
+        )
+    )
+
+
+def _find_hits(records: RecordSet, allowed: Mask, probe: Probe, chosen: Ints) -> _Hits:
     codes, code_of = np.unique(probe.words.codes[chosen], return_inverse=True)
     ticks, payloads = probe.words.positions[chosen].astype(np.int64), probe.words.payloads[chosen]
     groups, hits = np.empty((2, int(probe.counts[chosen].sum()) + 1), np.int64)
@@ -75,22 +135,7 @@ def find_candidates(
     groups, totals = groups[:count], np.empty(count)
     groups.sort()
     _chain(groups, hits, ticks, payloads, probe.weights[chosen], totals)
-    kept = np.flatnonzero(totals >= load_settings().seed_nats)
-    numbers, hits, totals = groups[kept] >> _RECORD_SHIFT, hits[groups[kept] & _HIT_MASK], totals[kept]
-    firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
-    ends, best = np.append(firsts[1:], len(numbers)), np.maximum.reduceat(totals, firsts)
-    numbers = numbers[firsts]
-    sizes = note_counts(records)[numbers]
-    ranks = np.lexsort((records.keys[numbers], sizes, -best))
-    ranks = ranks[~np.isin(numbers[ranks], twins)]
-    looks = np.cumsum((np.diff(best[ranks], prepend=0) != 0) | (np.diff(sizes[ranks], prepend=0) != 0))
-    for rank in ranks[np.arange(len(ranks)) - looks.searchsorted(looks) < most_alike]:
-        own = slice(firsts[rank], ends[rank])
-        seeds = hits[own][(-totals[own]).argsort(kind="stable")]
-        word, payload = seeds >> 32, seeds & 255
-        stretches = _LENGTH_TICKS[payload // 12] / _LENGTH_TICKS[payloads[word] // 12]
-        places = probe.spelling.paths[0, chosen[word]], seeds >> 8 & 0xFFFFFF, payload % 12
-        yield Candidate(int(numbers[rank]), float(best[rank]), Seeds(*places, stretches))
+    return _Hits(groups, hits, totals)
 
 
 def _choose_words(probe: Probe, postings: int) -> Ints:

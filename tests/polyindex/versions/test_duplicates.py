@@ -8,7 +8,7 @@ from polyindex import InputError, PolyindexWarning, StoreError
 from polyindex.versions import duplicates
 from polyindex.versions.sharing import SharedPieces
 from tests.music import SCALE, accompaniment, line, midi_bytes, moved, tune, write_midi
-from tests.polyindex.versions.songs import broken, build, medley, played, shifted, song
+from tests.polyindex.versions.songs import broken, build, medley, played, shifted, song, strummed
 
 
 def groups(index, **options):
@@ -38,7 +38,7 @@ def test_a_cluster_numbers_its_versions_and_names_the_copies(songs_index):
 )
 def test_stock_figures_join_nothing(tmp_path, stock):
     index = build(tmp_path, {f"p{seed}": [tune(seed, 120), stock] for seed in range(4)} | {"bare": [stock]})
-    assert all(len({each for each in ids if each != "bare.mid"}) < 2 for ids in groups(index))
+    assert groups(index) == []
 
 
 def test_a_medley_does_not_join_its_parts(tmp_path):
@@ -103,3 +103,17 @@ def test_a_worker_refuses_an_index_that_has_changed(tmp_path):
     index.remove("a.mid")
     with pytest.raises(StoreError, match="has changed"):
         pickle.loads(sent).open()
+
+
+def test_an_edited_copy_of_a_piece_of_stock_figures_is_found(tmp_path):
+    chords = strummed([(0, 4), (5, 4)] * 20, 0.25)
+    pieces = {
+        "a": [chords],
+        "b": [moved(chords[:100] + chords[110:], 2, 1.1)],
+        "c": [moved(chords, 0, 0.5)[:500]],
+    }
+    (cluster,) = build(tmp_path, pieces).duplicates(jobs=1)
+    assert [(member.id, member.copy_of) for member in cluster.members] == [
+        ("a.mid", None),
+        ("b.mid", "a.mid"),
+    ]
