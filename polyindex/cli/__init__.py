@@ -1,5 +1,7 @@
 """The command line: a thin shell over the Python API."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -27,6 +29,9 @@ for _module in (
 
 def main() -> None:
     """Run a command. A user's mistake ends in one message and exit status 1."""
+    # Imports make many lasting objects, and looking through them again and again takes a fifth of a search.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")

@@ -15,6 +15,7 @@ from polyindex.cli.shell import (
     WordsOption,
     app,
     clock,
+    load_numba,
     print_json,
     print_table,
     say,
@@ -61,6 +62,7 @@ def search_command(patterns: bool) -> Any:
         from polyindex.index import Index
 
         opened = Index.open(index)
+        load_numba()
         hits = (opened.search_patterns if patterns else opened.search)(
             " ".join(query),
             method=method.lower(),

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,6 +43,15 @@ WordsOption = Annotated[
 ]
 
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def load_numba() -> None:
+    """Import numba without its test for BLAS, which no kernel uses: it takes a third of a short command."""
+    blas = "scipy.linalg.cython_blas"
+    if blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]  # this makes the import fail at once
+        import_module("numba.np.arraymath")
+        del sys.modules[blas]
 
 
 def plain(text: object) -> str:
