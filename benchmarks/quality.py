@@ -6,11 +6,11 @@ QUERIES holds NAME.jsonl and NAME.qrels for each set, and qrels alone for the se
 """
 
 import argparse
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.measuring import print_table
 from polyindex import Index
 from polyindex.evaluation import Report, Result, evaluate
 from polyindex.evaluation.queries import read_queries
@@ -47,13 +47,6 @@ def swap_mode(notes: list[list[float]]) -> list[list[float]]:
     is_minor, tonic = divmod(int(np.argmax(fits)), 12)
     moves = np.isin((pitches - tonic) % 12, MINOR_DEGREES if is_minor else MAJOR_DEGREES)
     return np.column_stack([onsets, pitches + moves * (1 if is_minor else -1), durations]).tolist()
-
-
-def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"### {title}\n\n| {' | '.join(headings)} |\n|---|{'---:|' * (len(headings) - 1)}")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
-    print()
 
 
 def figures(result: Result) -> list[str]:
