@@ -13,6 +13,7 @@ const PAGES = {
 
 const page = PAGES[location.pathname];
 const template = $(`#${page}-page`);
+$("#main").hidden = true; // until its controls work, so that nothing typed is lost
 if (template) $("#main").replaceChildren(template.content);
 addIcons(document);
 $(`nav a[href="${location.pathname}"]`)?.setAttribute("aria-current", "page");
@@ -29,4 +30,5 @@ addEventListener("unhandledrejection", (event) => {
   if (event.reason instanceof Problem) event.preventDefault();
 });
 const { show } = await import(`./${page}.js`);
+$("#main").hidden = false;
 show(info);

@@ -58,7 +58,7 @@ function connectPlaying(viewer) {
   showTime(0);
   $("#scroller").addEventListener("keydown", (event) => {
     const button = {
-      " ": viewer.selected.size ? "#hear-selection" : "#play",
+      " ": viewer.selection.length ? "#hear-selection" : "#play",
       Enter: "#find-selection",
       Escape: "#drop-selection",
     }[event.key];
@@ -69,17 +69,16 @@ function connectPlaying(viewer) {
 }
 
 function connectSelection(viewer) {
-  const selected = () => [...viewer.selected].sort((a, b) => a.index - b.index);
   const label = $("#find-selection").appendChild(new Text());
   viewer.addEventListener("select", () => {
-    $("#selection").hidden = !viewer.selected.size;
-    label.data = `Search for ${count(viewer.selected.size, "note")}`;
+    $("#selection").hidden = !viewer.selection.length;
+    label.data = `Search for ${count(viewer.selection.length, "note")}`;
   });
-  playButton($("#hear-selection"), () => ({ notes: selected(), onTime: viewer.onTime }));
+  playButton($("#hear-selection"), () => ({ notes: viewer.selection, onTime: viewer.onTime }));
   $("#drop-selection").addEventListener("click", () => viewer.select([]));
   $("#find-selection").addEventListener("click", async () => {
-    if (!viewer.selected.size) return;
-    const melody = await api("selection", {}, { id, indices: selected().map(({ index }) => index) });
+    if (!viewer.selection.length) return;
+    const melody = await api("selection", {}, { id, indices: viewer.selection.map(({ index }) => index) });
     location.assign(url("/", { q: melody.text }));
   });
 }

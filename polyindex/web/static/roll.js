@@ -85,7 +85,7 @@ export class Painter {
     const { pen, box } = this;
     const height = Math.max(Math.min(this.row - 0.5, 10), least);
     pen.fillStyle = colour;
-    if (notes.length > MAX_ROUNDED) return this.#crowd(notes, Math.round(height));
+    if (notes.length > MAX_ROUNDED) return this.#crowd(notes, colour, Math.round(height));
     for (const { onset, duration, pitch } of notes) {
       if (pitch < box.low || pitch > box.high) continue;
       const width = Math.max(duration * this.across - 1, Math.min(least, 3));
@@ -95,23 +95,25 @@ export class Painter {
     }
   }
 
-  /** Thousands of notes: those that touch in a row become one rectangle of whole pixels, which is far faster. */
-  #crowd(notes, height) {
-    const { pen, box, across } = this;
-    const [lefts, rights] = [new Int32Array(128), new Int32Array(128)];
-    const paint = (pitch) => {
-      const top = Math.round(this.y(pitch) + (this.row - height) / 2);
-      pen.fillRect(lefts[pitch], top, rights[pitch] - lefts[pitch], height);
-    };
+  /** Thousands of notes: setting their pixels in a picture with a line for each pitch is far faster. */
+  #crowd(notes, colour, height) {
+    const { pen, box, across, width } = this;
+    const picture = new ImageData(width, box.high + 1);
+    const pixels = new Uint32Array(picture.data.buffer);
     for (const { onset, duration, pitch } of notes) {
       const left = Math.round((onset - box.start) * across);
-      if (left > rights[pitch]) {
-        paint(pitch);
-        lefts[pitch] = left;
-      }
-      rights[pitch] = Math.max(rights[pitch], left + Math.max(Math.round(duration * across) - 1, 1));
+      const right = Math.min(left + Math.max(Math.round(duration * across) - 1, 1), width);
+      for (let x = Math.max(left, 0); x < right; x++) pixels[pitch * width + x] = 0xffffffff;
     }
-    for (let pitch = box.low; pitch <= box.high; pitch++) paint(pitch);
+    const stencil = new OffscreenCanvas(width, picture.height).getContext("2d", { willReadFrequently: true });
+    stencil.putImageData(picture, 0, 0);
+    Object.assign(stencil, { fillStyle: colour, globalCompositeOperation: "source-in" });
+    stencil.fillRect(0, 0, width, picture.height);
+    pen.imageSmoothingEnabled = false;
+    for (let pitch = box.low; pitch <= box.high; pitch++) {
+      const top = Math.round(this.y(pitch) + (this.row - height) / 2);
+      pen.drawImage(stencil.canvas, 0, pitch, width, 1, 0, top, width, height);
+    }
   }
 
   /** A thread through a melody, and its notes on top. */

@@ -1,7 +1,7 @@
 // A whole piece as a piano roll that scrolls and zooms, and in which notes can be selected.
 // The canvas is only as wide as the window: it stays put while an empty strip scrolls beneath it.
 import { clamp, drag, h, isTaken } from "./dom.js";
-import { bisect, extent, widened } from "./notes.js";
+import { extent, slicer, widened } from "./notes.js";
 import { keepDrawn, makeCursor, Painter } from "./roll.js";
 
 const MAX_WIDTH = 8e6; // pixels, within what browsers can lay out
@@ -11,14 +11,16 @@ const CLICK = 4; // pixels that a pointer may move in a click
 
 /** Fires "view" when it scrolls or zooms, "select" when the selection changes, and "seek" when `position` does. */
 export class Viewer extends EventTarget {
-  selected = new Set();
+  selection = []; // in the piece's order
   hiddenTracks = new Set();
-  #lit = new Set();
+  #lit = [];
   #litPlace;
   #canvas = h("canvas");
   #band = h("div.band", { hidden: true });
   #cursor = makeCursor(() => this.view);
   #strip;
+  #slice;
+  #trackSlices;
   #seconds; // in view
   #anchor = null; // where a selection by keyboard began
   #playing = null;
@@ -30,8 +32,8 @@ export class Viewer extends EventTarget {
     const box = widened(extent(notes), 2, 24);
     Object.assign(this, { scroller, notes, bars, tracks, box: { ...box, start: Math.min(box.start, 0) } });
     this.position = this.box.start;
-    let latest = -Infinity;
-    this.reach = notes.map(({ onset, duration }) => (latest = Math.max(latest, onset + duration)));
+    this.#slice = slicer(notes);
+    this.#trackSlices = tracks.map((track) => slicer(notes.filter((note) => note.track === track)));
     this.pane = h("div.pane", null, this.#canvas, this.#band, this.#cursor);
     scroller.append((this.#strip = h("div.strip", null, this.pane)));
     const keys = h("canvas");
@@ -53,11 +55,7 @@ export class Viewer extends EventTarget {
 
   /** The notes of the tracks that are shown, between two times. */
   between(start, end) {
-    const stretch = this.notes.slice(
-      bisect(this.reach, start),
-      bisect(this.notes, end, ({ onset }) => onset),
-    );
-    return stretch.filter(
+    return this.#slice(start, end).filter(
       (note) => note.onset + note.duration >= start && !this.hiddenTracks.has(note.track),
     );
   }
@@ -77,7 +75,7 @@ export class Viewer extends EventTarget {
   /** Light some notes, in the `place`th colour if one is given, and bring them into view. */
   light(notes, place) {
     const { start, end } = extent(notes);
-    [this.#lit, this.#litPlace] = [new Set(notes.map(({ index }) => index)), place];
+    [this.#lit, this.#litPlace] = [notes, place];
     this.#layOut(Math.max(1.3 * (end - start), Math.min(this.#seconds, 4 * (end - start)), 8));
     this.scrollTo((start + end) / 2, 0.5);
     this.#seek(start);
@@ -85,11 +83,11 @@ export class Viewer extends EventTarget {
 
   showTrack(track, isShown) {
     this.hiddenTracks[isShown ? "delete" : "add"](track);
-    this.select([...this.selected].filter((note) => !this.hiddenTracks.has(note.track)));
+    this.select(this.selection.filter((note) => !this.hiddenTracks.has(note.track)));
   }
 
   select(notes) {
-    this.selected = new Set(notes);
+    this.selection = [...new Set(notes)].sort((a, b) => a.index - b.index);
     this.#draw();
     this.dispatchEvent(new Event("select"));
   }
@@ -120,23 +118,15 @@ export class Viewer extends EventTarget {
     const { view } = this;
     const painter = (this.#painter = new Painter(this.#canvas, view, true));
     const { tracks: hues, lit, chosen, note: plain } = painter.colours;
-    const visible = this.between(view.start, view.end);
     painter.grid(this.bars);
-    if (this.#lit.size) {
-      painter.notes(visible, plain);
-      const shown = visible.filter(({ index }) => this.#lit.has(index));
-      painter.notes(shown, hues[this.#litPlace % hues.length] ?? lit, 4);
-    } else {
-      const byTrack = [];
-      for (const note of visible) (byTrack[note.track] ??= []).push(note);
-      this.tracks.forEach((track, place) => painter.notes(byTrack[track] ?? [], hues[place % hues.length]));
-    }
-    if (this.selected.size)
-      painter.notes(
-        visible.filter((note) => this.selected.has(note)),
-        chosen,
-        5,
-      );
+    this.tracks.forEach((track, place) => {
+      if (this.hiddenTracks.has(track)) return;
+      const colour = this.#lit.length ? plain : hues[place % hues.length];
+      painter.notes(this.#trackSlices[place](view.start, view.end), colour);
+    });
+    const inView = ({ onset, duration }) => onset <= view.end && onset + duration >= view.start;
+    painter.notes(this.#lit.filter(inView), hues[this.#litPlace % hues.length] ?? lit, 4);
+    painter.notes(this.selection.filter(inView), chosen, 5);
     this.#cursor.onTime(this.#playing ?? this.position);
     this.dispatchEvent(new Event("view"));
   }
@@ -165,7 +155,7 @@ export class Viewer extends EventTarget {
   /** A drag selects a rectangle, a click on a note adds or removes it, and a click elsewhere seeks. */
   #point(press) {
     if (press.button) return;
-    const kept = press.shiftKey ? [...this.selected] : [];
+    const kept = press.shiftKey ? this.selection : [];
     const { timeAt, pitchAt } = this.#painter;
     let hasMoved = false;
     const move = ({ offsetX, offsetY }) => {
@@ -198,10 +188,10 @@ export class Viewer extends EventTarget {
     const away = ({ pitch }) => Math.abs(y(pitch) + row / 2 - offsetY);
     const [note] = this.between(timeAt(offsetX - 1), timeAt(offsetX + 1)).sort((a, b) => away(a) - away(b));
     if (note && away(note) <= Math.max(row / 2, CLICK)) {
-      if (!this.selected.delete(note)) this.selected.add(note);
-      return this.select(this.selected);
+      const others = this.selection.filter((other) => other !== note);
+      return this.select(others.length < this.selection.length ? others : [...others, note]);
     }
-    this.#lit = new Set();
+    this.#lit = [];
     this.#seek(timeAt(offsetX));
     this.#draw();
   }

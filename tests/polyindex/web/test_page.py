@@ -230,6 +230,7 @@ def test_selected_notes_become_a_query(page, by_mouse):
         page.mouse.down()
         page.mouse.move(pane["x"] + 550, pane["y"] + pane["height"] - 2)
         page.mouse.up()
+        assert is_painted(page, page.locator(".pane canvas"), "--chosen")
     else:
         for _ in range(12):
             page.locator("#scroller").press("Shift+ArrowRight")
