@@ -122,7 +122,7 @@ def open_page(browser, address):
 def measure_drawing(browser, address, texts):
     page = open_page(browser, address)
     times = [page.evaluate(TIME_SEARCH, text) for text in texts]
-    print_row("from submitting a query to its 15 hits drawn", spread(times), "200 ms")
+    print_row("from submitting a query to its first screen of hits drawn", spread(times), "200 ms")
     page.close()
 
 
