@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, Generic, TypeVar
@@ -103,7 +103,8 @@ class Workers:
     def _start_pool(self) -> Executor:
         pool = start_pool(self.jobs)
         self._exits.callback(pool.shutdown, kill_workers=True)
-        pool.submit(int)  # the processes start while this one warms up
+        with _ctrl_c_ignored():
+            pool.submit(int)  # the processes start while this one warms up
         executor: Executor = pool
         return executor
 
@@ -128,6 +129,15 @@ def start_pool(jobs: int) -> Any:
     import loky  # unlike multiprocessing, it never runs the user's script again in a worker
 
     return loky.ProcessPoolExecutor(jobs, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
+
+
+@contextmanager
+def _ctrl_c_ignored() -> Iterator[None]:
+    """Processes started here inherit this, so Ctrl-C cannot end them in a traceback while they load."""
+    with ExitStack() as undo:
+        if threading.current_thread() is threading.main_thread():  # no other thread may set a handler
+            undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        yield
 
 
 def _follow(parent: int) -> None:

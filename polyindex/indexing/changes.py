@@ -4,6 +4,7 @@ A file is unchanged if its *stamp* (size, and times of modification and change) 
 else if its content has the stored hash.
 """
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -58,7 +59,8 @@ class Changes:
         metadata: Metadata,
         stamps: dict[str, list[Any]],
     ) -> None:
-        self._state, self._metadata, self.stamps = state, metadata, dict(stamps)
+        self._state, self.stamps = state, dict(stamps)
+        self._metadata = {_composed(piece_id): fields for piece_id, fields in metadata.items()}
         self.unreadable: dict[str, str] = {}
         self.finished: dict[str, list[int]] = {}
         self.seen: set[str] = set()
@@ -82,6 +84,11 @@ class Changes:
     def gone(self) -> list[str]:
         """The ids to drop. One may have passed to another file, as when a folder replaces an archive."""
         return [piece_id for piece_id in self._missing if piece_id not in self.seen]
+
+    @property
+    def unused_metadata(self) -> set[str]:
+        """The ids in the metadata that no scanned file has."""
+        return set(self._metadata).difference(map(_composed, self.seen))
 
     def _recall(self, pieces: RecordSet) -> dict[Origin, KnownFile]:
         files = {}
@@ -109,7 +116,7 @@ class Changes:
             self._state.skipped[label] = {"cause": cause, "origin": [*origin, label, [0], ""], "fields": {}}
 
     def _fields(self, piece_id: str, known: _Known | None) -> dict[str, str]:
-        fields = {**(known.fields if known else {}), **self._metadata.get(piece_id, {})}
+        fields = {**(known.fields if known else {}), **self._metadata.get(_composed(piece_id), {})}
         return {name: value for name, value in fields.items() if value}
 
     def _is_current(self, origin: Origin, stamp: list[int]) -> bool:
@@ -147,6 +154,11 @@ class Changes:
                 self._missing += [piece_id for piece_id in known if piece_id not in self.seen]
                 if label not in self.seen:
                     self.finished[origin_key(origin)] = stamp
+
+
+def _composed(piece_id: str) -> str:
+    """macOS may spell an accent in a file's name as a letter and a mark, and spreadsheets do not."""
+    return unicodedata.normalize("NFC", piece_id)
 
 
 def _stamp(source: Source) -> list[int]:

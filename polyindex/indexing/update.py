@@ -76,7 +76,7 @@ class Update:
         if changes.stamps != stamps:
             writer.write_stamps(changes.stamps)
         self._merge("piece")
-        if unused := metadata.keys() - changes.seen:
+        if unused := changes.unused_metadata:
             warn(
                 f"{len(unused):,} metadata row(s) name no file in the given folders, such as '{min(unused)}'"
             )

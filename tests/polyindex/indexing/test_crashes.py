@@ -1,3 +1,4 @@
+import ctypes
 import errno
 import itertools
 import os
@@ -143,6 +144,19 @@ def test_a_crash_at_each_step_of_creation(tmp_path, music, harm):
         assert command("index", music / "a.mid", "--no-patterns", "--index", folder).exit_code == 0
         assert not strays(polyindex.Index.open(folder))
     assert step > 6
+
+
+def test_ctrl_c_inside_a_callback_still_stops_the_run(music, tmp_path):
+    def swallow_ctrl_c(*_, **__):
+        ctypes.CFUNCTYPE(None)(interrupt)()
+        wait_until(lambda: False)
+
+    def run():
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        polyindex.Index.add = swallow_ctrl_c
+        return command("index", music, "--index", tmp_path / "ix").exit_code
+
+    assert in_a_child(run) == 130
 
 
 def test_kill_9_at_each_step_of_an_update(tmp_path, music):

@@ -103,6 +103,13 @@ def test_keys_keep_their_accidentals(index, music, tmp_path):
     assert found == [["a.mid"], ["b.mid"], ["sub/c.mid"]]
 
 
+def test_decimal_numbers_and_decomposed_accents(index, tmp_path):
+    music = write(tmp_path / "music", {"e\u0301.mid": 1, "b.mid": 2})
+    add(index, music, metadata=table(tmp_path, "id,tempo\n\xe9.mid,92.5\nb.mid,120.0"))
+    found = [ids(index, f"tempo:{value}") for value in ("<90", "120", "[92.25 TO 100]", ">92.5")]
+    assert found == [[], ["b.mid"], ["e\u0301.mid"], ["b.mid"]]
+
+
 def test_a_new_field_on_segments_that_lack_it(index, music, tmp_path, monkeypatch):
     monkeypatch.setattr("polyindex.indexing.update.plan_merges", lambda entries: [])
     add(index, music)
