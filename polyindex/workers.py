@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -9,6 +10,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, 
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
+from multiprocessing import resource_tracker
 from typing import Any, Generic, TypeVar
 
 from polyindex.errors import InputError, PolyindexError
@@ -103,7 +105,7 @@ class Workers:
     def _start_pool(self) -> Executor:
         pool = start_pool(self.jobs)
         self._exits.callback(pool.shutdown, kill_workers=True)
-        with _ctrl_c_ignored():
+        with _ctrl_c_held():
             pool.submit(int)  # the processes start while this one warms up
         executor: Executor = pool
         return executor
@@ -132,12 +134,22 @@ def start_pool(jobs: int) -> Any:
 
 
 @contextmanager
-def _ctrl_c_ignored() -> Iterator[None]:
-    """Processes started here inherit this, so Ctrl-C cannot end them in a traceback while they load."""
-    with ExitStack() as undo:
-        if threading.current_thread() is threading.main_thread():  # no other thread may set a handler
-            undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+def _ctrl_c_held() -> Iterator[None]:
+    """Delay Ctrl-C. Processes started here inherit the mask, so it cannot end them while they load."""
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
         yield
+        return
+    resource_tracker.ensure_running()  # started later, it would lift the mask
+    pressed: list[int] = []  # the signal may still reach one of our other threads
+    handler = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGINT, handler)
+    if pressed:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _follow(parent: int) -> None:
