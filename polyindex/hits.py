@@ -57,6 +57,8 @@ class Hit(Place):
     ----------
     matched, missed
         The query note that each of `notes` matches, and the query notes that nothing matches.
+    altered
+        The query notes among `matched` that the piece has at another pitch.
     places
         The other places in the piece, in time order.
     convincing
@@ -72,6 +74,7 @@ class Hit(Place):
     notes: list[Note]
     matched: list[int]
     missed: list[int]
+    altered: list[int]
     places: list[Place]
     convincing: bool = True
     pattern: str | None = None
@@ -143,18 +146,27 @@ def matches_to_places(notes: Notes, matches: Sequence[Match]) -> list[Place]:
     ]
 
 
-def make_hit(details: dict[str, Any], notes: Notes, matches: Sequence[Match], query_length: int) -> Hit:
+def make_hit(details: dict[str, Any], notes: Notes, matches: Sequence[Match], melody: Melody | None) -> Hit:
     """A hit on the piece with these details and notes. `matches` has the best place first."""
     best, *others = matches_to_places(notes, matches)
-    matched = matches[0].query_notes
+    found, matched = picked_notes(notes, best.indices), list(matches[0].query_notes or ())
+    asked = melody.notes.pitch.tolist() if melody and matched else []
+    altered = []
+    if melody and best.transposition is not None:
+        errors = (
+            note.pitch - asked[step] - best.transposition for step, note in zip(matched, found, strict=False)
+        )
+        period = 256 if melody.has_octaves else 12
+        altered = [step for step, error in zip(matched, errors, strict=True) if error % period]
     return Hit(
         **vars(best),
         id=details["id"],
         title=details["title"],
         composer=details["composer"],
         piece=details["id"],
-        notes=picked_notes(notes, best.indices),
-        matched=list(matched or ()),
-        missed=[] if matched is None else sorted(set(range(query_length)).difference(matched)),
+        notes=found,
+        matched=matched,
+        missed=sorted(set(range(len(asked))).difference(matched)),
+        altered=altered,
         places=sorted(others, key=lambda place: place.start),
     )

@@ -101,7 +101,7 @@ def search(snapshot: Snapshot, records: RecordSet, allowed: Mask, source: Any, r
         ranks = list(range(len(ranking.numbers)))
     hits = Hits((), melody, remarks)
     for rank in ranks:
-        hit = _hit(snapshot, records, ranking, rank, len(melody.notes) if melody else 0)
+        hit = _hit(snapshot, records, ranking, rank, melody)
         hit.id = hit.piece if by_piece else hit.pattern or hit.piece
         hit.explanation = ranking.explain(rank) if request.explain else None
         hits.append(hit)
@@ -127,7 +127,7 @@ def _best_of_each_piece(
         wanted *= 4
 
 
-def _hit(snapshot: Snapshot, records: RecordSet, ranking: Ranking, rank: int, query_length: int) -> Hit:
+def _hit(snapshot: Snapshot, records: RecordSet, ranking: Ranking, rank: int, melody: Melody | None) -> Hit:
     segment, record = records.locate(int(ranking.numbers[rank]))
     details, score, pattern = segment.details(record), float(ranking.scores[rank]), None
     notes = segment.notes(record, details)
@@ -138,6 +138,6 @@ def _hit(snapshot: Snapshot, records: RecordSet, ranking: Ranking, rank: int, qu
         details = snapshot.pieces.details(number)
         notes = snapshot.pieces.notes(number, details)
         matches = [match._replace(indices=members[list(match.indices)].tolist()) for match in matches]
-    hit = make_hit(details, notes, matches, query_length)
+    hit = make_hit(details, notes, matches, melody)
     hit.score, hit.convincing, hit.pattern = score, score >= ranking.convincing, pattern
     return hit

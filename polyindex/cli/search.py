@@ -99,6 +99,7 @@ def _report(index: "Index", hits: "Hits", export: Path | None, json: bool) -> No
 
 
 def _cells(rank: int, hit: "Hit") -> dict[str, str]:
+    right = len(hit.matched) - len(hit.altered)
     return {
         "#>": str(rank),
         "score>": format(hit.score, ".3f" if abs(hit.score) >= 0.01 else ".2e")
@@ -110,7 +111,7 @@ def _cells(rank: int, hit: "Hit") -> dict[str, str]:
         "track": f"{hit.track} {hit.track_name[:16]}".strip(),
         "shift>": "" if hit.transposition is None else f"{hit.transposition:+d}",
         "tempo>": "" if hit.tempo_ratio is None else f"x{hit.tempo_ratio:.2f}",
-        "notes>": f"{len(hit.matched)}/{len(hit.matched) + len(hit.missed)}" if hit.matched else "",
+        "notes>": f"{right}/{len(hit.matched) + len(hit.missed)}" if hit.matched else "",
         "places>": str(1 + len(hit.places)),
     }
 

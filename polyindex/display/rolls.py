@@ -68,11 +68,7 @@ def missed_notes(hit: Hit, melody: Melody | None) -> list[Note]:
 
 def altered_notes(hit: Hit, melody: Melody | None) -> list[Note]:
     """The query's notes that were matched to another pitch, as the query has them, in the piece's key."""
-    if melody is None or hit.transposition is None or not hit.matched:
+    if melody is None or hit.transposition is None:
         return []
-    wanted = (melody.notes.pitch[hit.matched].astype(int) + hit.transposition).tolist()
-    return [
-        note._replace(pitch=min(max(pitch, 0), 127))
-        for note, pitch in zip(hit.notes, wanted, strict=True)
-        if pitch != note.pitch and (melody.has_octaves or (pitch - note.pitch) % 12)
-    ]
+    wanted = (melody.notes.pitch.astype(int) + hit.transposition).clip(0, 127).tolist()
+    return [hit.notes[hit.matched.index(step)]._replace(pitch=wanted[step]) for step in hit.altered]

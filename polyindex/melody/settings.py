@@ -66,6 +66,7 @@ class Costs(NamedTuple):
     layer: float
     silence: float
     part: float
+    leap: float
     softer: float
 
 

@@ -25,6 +25,7 @@ _TOGETHER = 0.035  # seconds; a note this close to a matched one is not passed o
 _SHORTEST_STEP, _LONGEST_STEP = 0.015, 3.0  # seconds; the second holds only when the rhythm is unknown
 _TIMING_FLOOR = 0.05  # seconds added to both gaps, as short notes are timed loosely
 _MAX_TIMING_ERROR = 1.0
+_USUAL_LEAP = 7  # semitones
 _LOOK_AHEAD = 200  # notes
 _GOOD_STEP = 0.35  # after a step this cheap, steps that leave out a query note are not tried
 
@@ -136,6 +137,7 @@ def grow(
                     there = here + step * direction
                     error = pitch[other] - shift - pitches[there]
                     cost = pitch_costs[np.uint8(error)] + costs.skip * (step - 1)
+                    cost += costs.leap * max(abs(leap) - _USUAL_LEAP, 0)
                     if rule == CONTOUR:
                         asked = pitches[there] - pitches[there - direction]
                         cost += (leap > 0) != (asked > 0) or (leap < 0) != (asked < 0)

@@ -10,9 +10,9 @@ from tests.music import SCALE, line, notes_of
 DETAILS = {"id": "a.mid", "title": "A", "composer": ""}
 
 
-def hit_on(rows, query_notes, query_length):
+def hit_on(rows, query_notes, melody):
     match = Match(list(range(len(rows))), 1.0)._replace(query_notes=query_notes, transposition=2)
-    return make_hit(DETAILS, notes_of(rows), [match], query_length)
+    return make_hit(DETAILS, notes_of(rows), [match], melody)
 
 
 def test_a_roll_has_the_notes_that_sound_in_its_span():
@@ -32,12 +32,14 @@ def test_a_whole_roll_keeps_an_upbeat_before_zero():
 
 
 def test_missed_notes_lie_in_the_pieces_key_and_tempo():
-    hit = hit_on([(10, 62, 1), (12, 66, 1), (13, 67, 1)], [0, 2, 3], 5)
-    assert missed_notes(hit, read_melody("C4:1 D4 E4 F4 G4")) == [(11, 64, 1), (14, 69, 1)]
+    melody = read_melody("C4:1 D4 E4 F4 G4")
+    hit = hit_on([(10, 62, 1), (12, 66, 1), (13, 67, 1)], [0, 2, 3], melody)
+    assert missed_notes(hit, melody) == [(11, 64, 1), (14, 69, 1)]
     assert missed_notes(hit, None) == []
 
 
 def test_another_octave_is_an_alteration_only_if_the_query_gave_octaves():
-    hit = hit_on([(0, 62, 1), (1, 65, 1), (2, 78, 1)], [0, 1, 2], 3)
-    assert altered_notes(hit, read_melody("C4 D4 E4")) == [(1, 64, 1), (2, 66, 1)]
-    assert altered_notes(hit, read_melody("C D E")) == [(1, 64, 1)]
+    for text, altered in (("C4 D4 E4", [(1, 64, 1), (2, 66, 1)]), ("C D E", [(1, 64, 1)])):
+        melody = read_melody(text)
+        hit = hit_on([(0, 62, 1), (1, 65, 1), (2, 78, 1)], [0, 1, 2], melody)
+        assert altered_notes(hit, melody) == altered

@@ -44,7 +44,7 @@ def test_a_half_remembered_tune(index):
     query[8] = (query[8][0], query[8][1] + 6, 0.25)
     del query[12]
     hit = index.search(query)[0]
-    assert (hit.id, hit.missed, hit.convincing) == ("twice.mid", [8], True)
+    assert (hit.id, hit.altered, hit.missed, hit.convincing) == ("twice.mid", [4], [8], True)
     assert hit.score < index.search(THEME)[0].score - 0.1
 
 
