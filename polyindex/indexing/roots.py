@@ -9,7 +9,7 @@ import os
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -139,6 +139,8 @@ class Roots:
         scan.unreadable.update({origin_of(name): cause for name, cause in listing.unreadable.items()})
         if is_whole:
             scan.covered.add(Origin(outer, lead))
+            for number in (outer, *inner.values()):
+                self._watch_mounts(scan, number)
         filled = {origin.root for origin in sources}
         for number in inner.values():
             if number in filled:
@@ -146,6 +148,19 @@ class Roots:
             elif self._sizes[number]:
                 path = self._roots[number]["path"]
                 warn(f"{path} has none of its files now, and may be unmounted: its pieces stay in the index")
+
+    def _watch_mounts(self, scan: Scan, number: int) -> None:
+        """Note the disks mounted inside a root: once unmounted, one looks like a folder of deleted files."""
+        root = self._roots[number]
+        filled = _folders_of(origin.name for origin in scan.sources if origin.root == number)
+        noted = set(root.pop("mounts", ())) & _folders_of(self._sizes[number])
+        mounted = {name for name in filled | noted if os.path.ismount(self.path(Origin(number, name)))}
+        absent = noted - filled - mounted
+        for name in absent:
+            if (place := Origin(number, name)).lies_in(scan.covered):
+                scan.unreadable[place] = "its disk is not mounted"
+        if mounted | absent:
+            root["mounts"] = sorted(mounted | absent)
 
     def _root_of(self, folder: Path, is_whole: bool) -> int | None:
         """The deepest root that holds what was given. A shallow one may become deep for it."""
@@ -198,6 +213,12 @@ def _list(paths: Sequence[Path]) -> Iterator[tuple[Path, Listing, bool]]:
         yield path.resolve(), listing, True
     for folder, sources in files.items():
         yield folder.resolve(), Listing(sources, {}), False
+
+
+def _folders_of(names: Iterable[str]) -> set[str]:
+    """Every folder on the way to these files."""
+    parents = {name.rpartition("/")[0] for name in names} - {""}
+    return parents | _folders_of(parents) if parents else parents
 
 
 def _below(path: Path, folder: Path) -> str:

@@ -35,8 +35,9 @@ class Commit:
     Attributes
     ----------
     roots
-        Each indexed folder: its absolute ``path``, the ``prefix`` of its pieces' ids, and ``shallow`` if
-        only files in it were given. Pieces name their root by its place in this list.
+        Each indexed folder: its absolute ``path``, the ``prefix`` of its pieces' ids, ``shallow`` if
+        only files in it were given, and the ``mounts`` of other disks in it. Pieces name their root by its
+        place in this list.
     archives
         The stamp of each archive that has been read to its end, by root number and name.
     skipped
@@ -69,6 +70,16 @@ def latest_generation(folder: Path) -> int:
     generation = int(TOC._latest_generation(storage, INDEX_NAME))
     # A listing made during a commit can miss both the old file and the new one.
     return generation if generation >= 0 else int(TOC._latest_generation(storage, INDEX_NAME))
+
+
+def latest_stamp(folder: Path) -> tuple[int, ...]:
+    """A value that changes with each commit, and when another index is put in the folder's place."""
+    generation = latest_generation(folder)
+    try:
+        status = (folder / toc_name(generation)).stat()
+    except FileNotFoundError:
+        return ()
+    return generation, status.st_ino, status.st_mtime_ns
 
 
 def check_format(folder: Path) -> None:

@@ -77,8 +77,8 @@ class RecordSet:
 class Snapshot:
     """A commit with its segments open."""
 
-    def __init__(self, folder: Path, commit: commits.Commit) -> None:
-        self.folder, self.commit = folder, commit
+    def __init__(self, folder: Path, commit: commits.Commit, stamp: tuple[int, ...] | None = None) -> None:
+        self.folder, self.commit, self.stamp = folder, commit, stamp
         allow_mappings(2 * len(commit.segments))
         self.segments = [Segment(folder, entry) for entry in commit.segments]
         self.pieces = RecordSet("piece", commit.profile, self.segments)
@@ -89,9 +89,9 @@ def open_snapshot(folder: Path) -> Snapshot:
     """Open the newest commit."""
     commits.check_format(folder)
     while True:
-        generation = commits.latest_generation(folder)
+        stamp, generation = commits.latest_stamp(folder), commits.latest_generation(folder)
         try:
-            return Snapshot(folder, commits.read_commit(folder, generation))
+            return Snapshot(folder, commits.read_commit(folder, generation), stamp)
         except FileNotFoundError as error:
             if commits.latest_generation(folder) == generation:  # else a writer got there first
                 raise damaged(Path(error.filename), "is missing") from None

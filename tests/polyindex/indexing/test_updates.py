@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from polyindex import InputError, NotFoundError, PolyindexWarning
+from polyindex import Index, InputError, NotFoundError, PolyindexWarning
 from polyindex.indexing import changes
 from tests.music import tune
 from tests.polyindex.indexing.building import add, best, command, counts, ids, piece, strays, write, zipped
@@ -90,6 +90,29 @@ def test_pieces_behind_a_broken_link_stay(index, music, tmp_path):
     (tmp_path / "away").rename(tmp_path / "disk")
     assert counts(add(index, music)) == (0, 0, 0, 5)
     assert index.info()["skipped"] == []
+
+
+def test_pieces_on_an_unmounted_inner_disk_stay(index, music, tmp_path, monkeypatch):
+    mounts = {music / "sub"}
+    monkeypatch.setattr("os.path.ismount", mounts.__contains__)
+    add(index, music)
+    (music / "sub").rename(tmp_path / "away")
+    (music / "sub").mkdir()
+    mounts.clear()
+    for _ in range(2):
+        assert add(index, music).skipped == {"sub": "its disk is not mounted"}
+        assert ids(index) == ALL
+    mounts.add(music / "sub")  # it is back, and its files were really deleted
+    assert counts(add(index, music)) == (0, 0, 2, 2)
+    assert index.info()["skipped"] == []
+
+
+def test_refresh_sees_an_index_that_was_rebuilt_in_the_same_place(index, music, tmp_path):
+    add(index, music)
+    shutil.rmtree(index.path)
+    add(Index.create(index.path), write(tmp_path / "other", {"e.mid": 5, "f.mid": 6, "g.mid": 7, "h.mid": 8}))
+    index.refresh()
+    assert ids(index) == ["e.mid", "f.mid", "g.mid", "h.mid"]
 
 
 def test_an_emptied_inner_folder_that_was_given_by_name_stays(index, music):
