@@ -1,10 +1,12 @@
 """The command line: a thin shell over the Python API."""
 
+import _thread
 import atexit
 import gc
 import io
 import logging
 import sys
+import threading
 import warnings
 from importlib import import_module
 
@@ -32,6 +34,7 @@ def main() -> None:
     # Imports make many lasting objects, and looking through them again and again takes a fifth of a search.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    sys.unraisablehook = _repeat_lost_ctrl_c
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
@@ -46,3 +49,11 @@ def main() -> None:
     except OSError as error:
         tell(f"error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
         sys.exit(1)
+
+
+def _repeat_lost_ctrl_c(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that arrives in a callback, and numba runs many while it loads kernels."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(lost)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from polyindex.cli.shell import JsonOption, app, print_json, print_table, say, tell
+from polyindex.cli.shell import JsonOption, app, load_numba, print_json, print_table, say, tell
 from polyindex.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ def discover(
     expected = mirex.read_listing(truth) if truth else None
     for path in filter(None, (plot, plot_similarity, plot_scores)):
         plots.check_target(path)
+    load_numba()
     notes = read_notes(file)
     patterns = find_patterns(notes, chosen)
     for remark in filter(None, (*notes.warnings, patterns.limited)):

@@ -1,8 +1,5 @@
 """Commands that write or verify an index: index, remove and check."""
 
-import _thread
-import sys
-import threading
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -45,7 +42,6 @@ def index_command(
     json: JsonOption = False,
 ) -> None:
     """Index music, or bring the index up to date with it."""
-    sys.unraisablehook = _repeat_lost_ctrl_c
     for path in paths:
         if not path.exists():  # before an empty index is made for it
             raise InputError(f"{path} does not exist; the index is unchanged")
@@ -67,14 +63,6 @@ def index_command(
     counts |= {"skipped": len(summary.skipped), "patterns found": summary.patterns}
     changes = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     say(f"Pieces in {index}: {total:,} ({changes or 'no change'}).")
-
-
-def _repeat_lost_ctrl_c(lost: "sys.UnraisableHookArgs") -> None:
-    """Python drops a Ctrl-C that arrives in a callback, and numba runs many while it loads kernels."""
-    if lost.exc_type is KeyboardInterrupt:
-        threading.Timer(0.05, _thread.interrupt_main).start()
-    else:
-        sys.__unraisablehook__(lost)
 
 
 def _open_or_create(folder: Path, profile: str | None) -> "Index":

@@ -13,6 +13,7 @@ from polyindex.cli.shell import (
     JsonOption,
     WordsOption,
     app,
+    load_numba,
     print_json,
     print_table,
     say,
@@ -46,6 +47,7 @@ def notes(file: Annotated[Path, typer.Argument(metavar="FILE")], json: JsonOptio
     """Show the notes that the reader sees in a file."""
     from corpus_tools.reading import read_notes
 
+    load_numba()
     found = read_notes(file)
     _pass_on(found.warnings)
     columns: dict[str, Any] = {
@@ -86,6 +88,7 @@ def words(
     from corpus_tools.reading import read_notes
     from polyindex.index import Index
     from polyindex.profile import load_profile
+    from polyindex.query.formulations import melody_to_words
     from polyindex.store.commits import MARKER
     from polyindex.store.rows import as_stored
     from polyindex.words.paper import PaperEncoding
@@ -93,18 +96,18 @@ def words(
     if words not in ("env", "all"):
         raise InputError(f"--words is env or all, not '{words}'")
     use_index = profile is None and (index / MARKER).exists()
-    encoding = PaperEncoding(
-        (Index.open(index).profile if use_index else load_profile(profile or "default")).paper
-    )
+    chosen = Index.open(index).profile if use_index else load_profile(profile or "default")
+    load_numba()
     text = " ".join(query)
     if os.path.isfile(text):
         piece = read_notes(Path(text))
         _pass_on(piece.warnings)
+        encoding = PaperEncoding(chosen.paper)
         found = encoding.encode(as_stored(piece), all_paths=words == "all")[0]
         pairs = sorted(set(zip(found.positions.tolist(), found.codes.tolist(), strict=True)))
+        rows = [(position, encoding.code_to_word(code)) for position, code in pairs]
     else:
-        pairs = list(enumerate(encoding.encode_melody(read_melody(text).notes).tolist()))
-    rows = [(position, encoding.code_to_word(code)) for position, code in pairs]
+        rows = list(enumerate(melody_to_words(read_melody(text), chosen)))
     if json:
         print_json([{"word": word, "position": position} for position, word in rows])
     else:

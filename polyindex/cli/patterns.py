@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from polyindex.cli.outputs import check_outputs
 from polyindex.cli.search import search_command
 from polyindex.cli.shell import (
     DEFAULT_INDEX,
@@ -81,6 +82,7 @@ def show(
     opened = Index.open(index)
     pattern = opened.pattern(pattern_id)
     if export and export.suffix.lower() in (".mid", ".midi"):
+        check_outputs([export], [opened.path])
         export.write_bytes(opened.pattern_to_midi(pattern))
     elif export:
         tell(f"Wrote {write_new(export, pattern.id, opened.pattern_to_midi(pattern))}.")

@@ -18,6 +18,7 @@ from polyindex.cli.shell import (
     WhereOption,
     app,
     clock,
+    load_numba,
     print_json,
     print_table,
     say,
@@ -60,6 +61,7 @@ def similar(
 
     check_outputs([csv] if csv else [], [index, Path(source)])
     opened = Index.open(index)
+    load_numba()
     hits = opened.similar(source, top=top, where=where, harmony=harmony)
     if source in opened and os.path.isfile(source):
         tell(f"Searched for the indexed piece {source}. For the file here, write ./{source}")
@@ -99,6 +101,7 @@ def duplicates(
 
     check_outputs([csv] if csv else [], [index, against] if against and against.is_file() else [index])
     with Index.open(index) as opened, show_progress() as progress:
+        load_numba()
         found: list[Any] = opened.duplicates(
             against=against, where=where, harmony=harmony, jobs=jobs, scheduler=scheduler, progress=progress
         )

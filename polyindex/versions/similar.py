@@ -65,9 +65,8 @@ def _is_file(snapshot: Snapshot, source: Any, number: int) -> bool:
     if not isinstance(source, str | os.PathLike):
         return False
     root, name = snapshot.pieces.details(number)["origin"][:2]
-    folder = snapshot.commit.roots[root]["path"]
     try:
-        return os.path.samefile(source, folder if os.path.isfile(folder) else os.path.join(folder, name))
+        return os.path.samefile(source, os.path.join(snapshot.commit.roots[root]["path"], name))
     except OSError:  # the piece's file has gone, or lies in an archive
         return False
 

@@ -10,6 +10,7 @@ import pytest
 
 import polyindex
 from polyindex import StoreError
+from polyindex.cli import main
 from tests.polyindex.indexing.building import (
     add,
     best,
@@ -154,7 +155,10 @@ def test_ctrl_c_inside_a_callback_still_stops_the_run(music, tmp_path):
     def run():
         signal.signal(signal.SIGINT, signal.default_int_handler)
         polyindex.Index.add = swallow_ctrl_c
-        return command("index", music, "--index", tmp_path / "ix").exit_code
+        sys.argv = ["polyindex", "index", str(music), "--index", str(tmp_path / "ix")]
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code
 
     assert in_a_child(run) == 130
 

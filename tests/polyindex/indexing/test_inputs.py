@@ -118,3 +118,5 @@ def test_notes_and_words_commands(tmp_path):
     assert [word["position"] for word in words] == list(range(5))
     typed = command("words", *(f"{pitch}:1" for pitch in SCALE), "--json", "--profile", "paper")
     assert json.loads(typed.stdout) == words
+    bare = json.loads(command("words", *SCALE, "--json", "--profile", "paper").stdout)
+    assert [word["word"] for word in bare] == ["?".join(word["word"][::2]) for word in words]

@@ -76,3 +76,10 @@ def test_the_commands(index, tmp_path, monkeypatch):
     assert json.loads(shown) == index.pattern(THEME_ID).to_dict()
     played = mido.MidiFile(tmp_path / "bach-thrice-p1.mid")
     assert [m.note for m in played if m.type == "note_on" and m.velocity] == [note[1] for note in THEME]
+
+
+def test_an_export_replaces_no_music(index, tmp_path):
+    export = ["patterns", "show", THEME_ID, "--index", index.path, "--export", tmp_path / "theme.mid"]
+    assert command(*export).exit_code == 0
+    with pytest.raises(polyindex.InputError, match="give the output another name"):
+        command(*export)
