@@ -5,7 +5,6 @@ python -m benchmarks.discovery_speed PATTERNS/reference CORPUS [--sample 200]
 
 import argparse
 import random
-import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -15,19 +14,13 @@ import numpy as np
 import pretty_midi
 
 from benchmarks.discovery_reference import read_input
+from benchmarks.measuring import cpu_timed
 from corpus_tools.notes import Notes
 from corpus_tools.reading import read_notes
 from discovery import siarct
 from polyindex.patterns.finding import find_patterns, load_preset
 
 LONG = 100_000  # notes
-
-
-def timed(function, *arguments):
-    """Milliseconds of CPU, and the result."""
-    started = time.process_time()
-    result = function(*arguments)
-    return 1000 * (time.process_time() - started), result
 
 
 def numpy_sia(points):
@@ -45,7 +38,9 @@ def algorithms(folder):
     for name, runs in (("bach", 21), ("chop", 11), ("big", 3)):
         points = read_input(folder, name)
         count = len(siarct(points))
-        ours, plain = (np.median([timed(f, points)[0] for _ in range(runs)]) for f in (siarct, numpy_sia))
+        ours, plain = (
+            1000 * np.median([cpu_timed(f, points)[1] for _ in range(runs)]) for f in (siarct, numpy_sia)
+        )
         print(f"{name:5}  {len(points):6}  {count:8}  {ours:9.1f}  {plain:12.1f}  {plain / ours:5.1f}")
 
 
@@ -54,9 +49,11 @@ def collection(paths):
     preset, rows = load_preset(), []
     for path in paths:
         notes = read_notes(path)
-        cost, patterns = timed(find_patterns, notes, preset)
-        opening = timed(pretty_midi.PrettyMIDI, str(path))[0]
-        rows.append((cost, opening, len(patterns), sum(each.size for each in patterns), len(notes)))
+        patterns, cost = cpu_timed(find_patterns, notes, preset)
+        opening = cpu_timed(pretty_midi.PrettyMIDI, str(path))[1]
+        rows.append(
+            (1000 * cost, 1000 * opening, len(patterns), sum(each.size for each in patterns), len(notes))
+        )
     cost, opening, count, kept, notes = np.mean(rows[1:], axis=0)  # the first loads the kernels
     print(
         f"\ndefault on {len(rows) - 1} pieces: {cost:.1f} ms each; pretty_midi opens one in {opening:.1f} ms"
@@ -76,9 +73,9 @@ def long_piece(kind, preset, paths):
             if len(onsets) >= LONG:
                 break
         notes = Notes.of(onsets[:LONG], pitches[:LONG])
-    cost, patterns = timed(find_patterns, notes, load_preset(preset))
+    patterns, cost = cpu_timed(find_patterns, notes, load_preset(preset))
     megabytes = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-    return f"{preset:7}  {kind:21}  {len(notes):7,}  {cost / 1000:7.1f}  {megabytes:7.0f}  {patterns.limited}"
+    return f"{preset:7}  {kind:21}  {len(notes):7,}  {cost:7.1f}  {megabytes:7.0f}  {patterns.limited}"
 
 
 def long_pieces(paths):

@@ -20,6 +20,13 @@ def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tupl
     return result, time.perf_counter() - started
 
 
+def cpu_timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    """A call's result and the seconds of CPU that this process spent on it."""
+    started = time.process_time()
+    result = function(*arguments, **options)
+    return result, time.process_time() - started
+
+
 def run_python(*words: object, **environment: str) -> Run:
     """Run Python to its end. Reading the peak memory needs Linux."""
     started = time.perf_counter()

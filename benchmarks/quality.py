@@ -6,6 +6,7 @@ QUERIES holds NAME.jsonl and NAME.qrels for each set, and qrels alone for the se
 """
 
 import argparse
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -107,6 +108,11 @@ class Bench:
             for where in (None, "size:<=64")
         )
         print_table("Searching patterns, on `themes`", ["`--where`", *COLUMNS], rows)
+        owners, folders = {pattern.piece for pattern in self.index.patterns()}, defaultdict(list)
+        for piece in self.index.pieces():
+            folders[piece.id.partition("/")[0]].append(piece.id in owners)
+        rows = ([name, f"{np.mean(flags):.1%}"] for name, flags in folders.items())
+        print_table("Pieces with an exemplar", ["folder", "share"], rows)
 
     def similar(self) -> None:
         names = sorted(path.stem for path in self.folder.glob("versions-*.qrels"))

@@ -10,10 +10,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import polyindex
+from benchmarks.measuring import timed
 from corpus_tools.collection import walk
 
 METHODS = ("melody", "nested")
@@ -23,11 +23,6 @@ def link(sources, folder):
     for source in sources:
         (folder / source.id).parent.mkdir(parents=True, exist_ok=True)
         (folder / source.id).symlink_to(source.path.absolute())
-
-
-def timed(work, *arguments, **options):
-    started = time.perf_counter()
-    return work(*arguments, **options), time.perf_counter() - started
 
 
 def compare(grown, fresh, queries, method):

@@ -10,7 +10,6 @@ import argparse
 import random
 import re
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import combinations
@@ -18,7 +17,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.quality import print_table
+from benchmarks.measuring import cpu_timed, print_table
 from polyindex import Index
 from polyindex.evaluation.queries import read_queries
 from tests.music import tune
@@ -39,12 +38,7 @@ def is_other_work(one: str, other: str) -> bool:
 
 def median_ms(search: Callable[[Any], object], queries: Sequence[Any]) -> float:
     search(queries[0])
-    return 1000 * median(timed(search, query)[1] for query in queries)
-
-
-def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
-    start = time.process_time()
-    return function(*arguments, **options), time.process_time() - start
+    return 1000 * median(cpu_timed(search, query)[1] for query in queries)
 
 
 class Bench:
@@ -64,7 +58,7 @@ class Bench:
             f"`{name}`": sorted({query for query, _ in self._pairs(name)})
             for name in ("versions-piano", "versions-band")
         }
-        first = timed(self.index.similar, sets["`versions-band`"][0])[1]
+        first = cpu_timed(self.index.similar, sets["`versions-band`"][0])[1]
         sets["every 25th piece"] = self.ids[::25]
         times = {name: median_ms(self.index.similar, queries) for name, queries in sets.items()}
         print_table(
@@ -74,14 +68,14 @@ class Bench:
         )
 
     def duplicates(self) -> None:
-        clusters, seconds = timed(self.index.duplicates, jobs=1)
+        clusters, seconds = cpu_timed(self.index.duplicates, jobs=1)
         joined = {pair for cluster in clusters for pair in combinations(sorted(cluster.ids), 2)}
         labelled = [pair for pair in joined if all(each.startswith(LABELLED) for each in pair)]
         wrong = Counter(tuple(map(work_of, pair)) for pair in labelled if is_other_work(*pair))
         rows = [["clusters", f"{len(clusters):,}"], ["CPU seconds", f"{seconds:.1f}"]]
         if self.corpus:
             with tempfile.TemporaryDirectory() as folder, Index.create(folder) as fresh:
-                indexing = timed(fresh.add, self.corpus, patterns=False, jobs=1)[1]
+                indexing = cpu_timed(fresh.add, self.corpus, patterns=False, jobs=1)[1]
             rows.append(
                 [f"ratio to indexing without patterns ({indexing:.1f} s)", f"{seconds / indexing:.2f}"]
             )

@@ -9,7 +9,6 @@ timed in the `chromium` on PATH, which draws without a GPU.
 import argparse
 import json
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 from pathlib import Path
@@ -17,6 +16,7 @@ from urllib.parse import urlencode, urlsplit
 
 import numpy as np
 
+from benchmarks.measuring import timed
 from corpus_tools.melody import melody_to_text, read_melody
 from polyindex import Index
 from polyindex.evaluation.queries import read_queries
@@ -60,12 +60,6 @@ def spread(milliseconds):
     return "median {:.1f} ms, p95 {:.1f} ms".format(*np.percentile(milliseconds, [50, 95]))
 
 
-def timed(function, *arguments):
-    started = time.perf_counter()
-    result = function(*arguments)
-    return result, 1000 * (time.perf_counter() - started)
-
-
 def connect(address):
     """A client that keeps its connection open, as a function from a query to the body of the answer."""
     connection = HTTPConnection(urlsplit(address).netloc)
@@ -80,10 +74,10 @@ def connect(address):
 def measure_overhead(index, address, texts):
     ask, direct, served = connect(address), [], []
     for text in texts:
-        hits, milliseconds = timed(index.search, text)
-        direct.append(milliseconds)
-        body, milliseconds = timed(ask, text)
-        served.append(milliseconds)
+        hits, seconds = timed(index.search, text)
+        direct.append(1000 * seconds)
+        body, seconds = timed(ask, text)
+        served.append(1000 * seconds)
         assert json.loads(body) == hits.to_list()
     print_row("`Index.search`", spread(direct))
     print_row("`GET /api/search`", spread(served))
@@ -106,7 +100,7 @@ def measure_clients(address, texts, rounds):
     for _ in range(rounds):
         for clients, results in runs.items():
             results.append(timed(ask_all, address, texts, clients))
-    one, many = (1000 * len(texts) / np.median([ms for _, ms in results]) for results in runs.values())
+    one, many = (len(texts) / np.median([seconds for _, seconds in results]) for results in runs.values())
     is_same = all(answers == runs[1][0][0] for answers, _ in runs[CLIENTS])
     print_row("one client", f"{one:.1f} searches/s")
     figure = f"{many:.1f} searches/s, {many / one:.2f}×, {'the same' if is_same else 'DIFFERENT'} answers"
