@@ -7,15 +7,15 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
 from corpus_tools.errors import ReadError
-from corpus_tools.files import error_to_cause, is_litter, is_music, regular_file_size
+from corpus_tools.files import error_to_cause, is_collected, is_litter, is_music, regular_file_size
 from corpus_tools.limits import MAX_ARCHIVE_EXPANSION, MAX_ARCHIVE_MEMBERS, MAX_FILE_BYTES, check_size
 
-ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
-UNPACKING_ERRORS = (
+_UNPACKING_ERRORS = (
     OSError,
     EOFError,
     ValueError,
@@ -31,6 +31,7 @@ Member = tuple[str, bytes, str]  # path, content, and the cause if there is no c
 _NESTED = "an archive inside an archive; unpack the outer one"
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _STEP = 1 << 12
+_UTF8_FLAG = 1 << 11
 
 
 def read_members(path: Path) -> Iterator[Member]:
@@ -40,7 +41,7 @@ def read_members(path: Path) -> Iterator[Member]:
         yield from (_zip_members if path.name.lower().endswith(".zip") else _tar_members)(path, allowance)
     except ReadError:
         raise
-    except UNPACKING_ERRORS as error:
+    except _UNPACKING_ERRORS as error:
         is_system = isinstance(error, OSError) and error.errno
         raise ReadError(("" if is_system else "damaged archive: ") + error_to_cause(error)) from error
 
@@ -67,13 +68,22 @@ def _check_totals(members: int, unpacked: int, allowance: int) -> None:
 def _wanted_path(name: str) -> str:
     """A member's path without ``.``, ``..`` or a root; empty unless it is music or an archive."""
     parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-    is_wanted = is_music(name) or name.lower().endswith(ARCHIVE_SUFFIXES)
-    return "/".join(parts) if is_wanted and not any(map(is_litter, parts)) else ""
+    return "/".join(parts) if is_collected(name) and not any(map(is_litter, parts)) else ""
+
+
+def _zip_name(member: zipfile.ZipInfo) -> str:
+    """macOS writes UTF-8 without the flag that says so, and zipfile then takes it for code page 437."""
+    if not member.flag_bits & _UTF8_FLAG:
+        with suppress(UnicodeError):
+            return member.filename.encode("cp437").decode()
+    return member.filename
 
 
 def _zip_members(path: Path, allowance: int) -> Iterator[Member]:
     with zipfile.ZipFile(path) as archive:
-        wanted = [(name, member) for member in archive.infolist() if (name := _wanted_path(member.filename))]
+        wanted = [
+            (name, member) for member in archive.infolist() if (name := _wanted_path(_zip_name(member)))
+        ]
         sizes = (member.file_size for _, member in wanted if member.file_size <= MAX_FILE_BYTES)
         _check_totals(len(wanted), sum(sizes), allowance)
         for name, member in wanted:
@@ -81,7 +91,7 @@ def _zip_members(path: Path, allowance: int) -> Iterator[Member]:
                 yield (name, read_zip_member(archive, member), "") if is_music(name) else (name, b"", _NESTED)
             except ReadError as error:
                 yield name, b"", str(error)
-            except UNPACKING_ERRORS as error:
+            except _UNPACKING_ERRORS as error:
                 yield name, b"", f"cannot be unpacked: {error_to_cause(error)}"
 
 

@@ -15,9 +15,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from corpus_tools.archives import ARCHIVE_SUFFIXES, read_members
+from corpus_tools.archives import read_members
 from corpus_tools.errors import ReadError
-from corpus_tools.files import error_to_cause, is_litter, is_music, read_bytes
+from corpus_tools.files import error_to_cause, is_archive, is_collected, is_litter, read_bytes
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,6 @@ class Item:
     cause: str = ""
 
 
-def is_collected(name: str) -> bool:
-    """Whether a file of this name is taken from a folder."""
-    return is_music(name) or name.lower().endswith(ARCHIVE_SUFFIXES)
-
-
 def walk(root: Path) -> Listing:
     """List a folder, one file or one archive. Links are followed, and no folder is listed twice.
 
@@ -80,7 +75,7 @@ def unpack(source: Source) -> Iterator[Item]:
     If an archive breaks or passes a limit, the last item has the archive's own id and the cause.
     """
     try:
-        if source.path.name.lower().endswith(ARCHIVE_SUFFIXES):
+        if is_archive(source.path.name):
             taken: set[str] = set()
             for name, data, cause in read_members(source.path):
                 yield Item(f"{source.id}/{_claim_id(name, taken)}", data, cause)

@@ -15,11 +15,22 @@ MIDI_SUFFIXES = (".mid", ".midi", ".kar", ".rmi", ".smf")
 SCORE_SUFFIXES = (".musicxml", ".xml", ".mxl", ".krn", ".kern", ".abc")
 MUSIC_SUFFIXES = MIDI_SUFFIXES + SCORE_SUFFIXES
 POINT_SUFFIXES = (".csv", ".tsv")
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 
 
 def is_music(name: str) -> bool:
     """Whether a collection's file of this name is taken for a piece."""
     return name.lower().endswith(MUSIC_SUFFIXES)
+
+
+def is_archive(name: str) -> bool:
+    """Whether a file of this name is taken for a zip or tar archive."""
+    return name.lower().endswith(ARCHIVE_SUFFIXES)
+
+
+def is_collected(name: str) -> bool:
+    """Whether a file of this name is taken from a folder."""
+    return is_music(name) or is_archive(name)
 
 
 def is_litter(name: str) -> bool:

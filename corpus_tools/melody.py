@@ -15,7 +15,7 @@ from corpus_tools.timing import DEFAULT_PACE
 
 __all__ = ["Melody", "melody_to_text", "pitch_to_name", "read_melody"]
 
-_FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}$|^[^:\s]*[/\\]|^[A-Za-z]:[/\\]")
+_FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}$|^[^:\s]*[/\\](?!\d+(\s|$))|^[A-Za-z]:[/\\]")
 _CHORD_SPREAD = 0.05  # seconds within which a player's notes may be one chord
 _LEGATO_OVERLAP = 0.15  # seconds for which a player may hold a note into the next
 _REST = 0.25  # the share of the time to the next note that must be silent to count as a rest
@@ -32,7 +32,7 @@ class Melody:
     has_octaves
         False for text without octaves, where each note is the nearest to the one before.
     remark
-        Which line was taken from a source with chords or several tracks; otherwise empty.
+        Which line was taken from a source with chords or several tracks, and any repairs; otherwise empty.
     """
 
     notes: Notes
@@ -78,7 +78,8 @@ def read_melody(source: Any, *, track: int | str | None = None) -> Melody:
         remark = f"using the top line of {len(tracks)} tracks; the tracks are {_list_tracks(notes)}"
     else:
         remark = f"using the top line: {len(line)} of {len(notes)} notes" if len(line) < len(notes) else ""
-    return Melody(_from_zero(line), remark=remark)
+    remarks = [remark, *(f"the query file was repaired ({repair})" for repair in notes.warnings)]
+    return Melody(_from_zero(line), remark="; ".join(filter(None, remarks)))
 
 
 def melody_to_text(melody: Melody) -> str:

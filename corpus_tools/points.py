@@ -10,7 +10,6 @@ from itertools import chain
 import numpy as np
 
 from corpus_tools.errors import ReadError
-from corpus_tools.files import FilePath, naming, read_bytes
 from corpus_tools.limits import MAX_SECONDS, check_note_count
 from corpus_tools.notes import Notes
 from corpus_tools.tables import Row, bytes_to_text, heading_to_name, parse_table
@@ -29,20 +28,8 @@ _SYNONYMS = {"ontime": "onset", "midi": "pitch", "midi_pitch": "pitch", "morphet
 _EXPECTED = "the header onset,pitch[,morphetic][,duration], or five columns of numbers with no header"
 
 
-def read_points(path: FilePath) -> Notes:
-    """The notes of a point set, whatever the file's suffix.
-
-    Raises
-    ------
-    ReadError
-        With the path, the line and the cause.
-    """
-    with naming(path):
-        return parse_points(read_bytes(path))
-
-
 def parse_points(data: bytes) -> Notes:
-    """As `read_points`, for bytes already read."""
+    """The notes of a point set. A ReadError gives the line and the cause."""
     rows = parse_table(bytes_to_text(data), lambda cells: _is_header(cells) or _is_point(cells), _EXPECTED)
     first = next(rows)
     if _is_header(first.cells):

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from corpus_tools.errors import ReadError
-from corpus_tools.files import POINT_SUFFIXES, SCORE_SUFFIXES, FilePath, error_to_cause, naming, read_bytes
+from corpus_tools.files import (
+    POINT_SUFFIXES,
+    SCORE_SUFFIXES,
+    FilePath,
+    error_to_cause,
+    is_archive,
+    naming,
+    read_bytes,
+)
 from corpus_tools.limits import MAX_SECONDS, check_note_count, check_size
 from corpus_tools.notes import Notes, Timeline
 from corpus_tools.timing import gaps_to_next, metre_table, tempo_table
@@ -41,6 +49,8 @@ def parse_notes(data: bytes, name: str) -> Notes:
     if not data:
         raise ReadError("empty file")
     check_size(len(data))
+    if is_archive(name):  # the MIDI reader would find the first uncompressed member's header
+        raise ReadError("an archive, not one piece; unpack the file that you want")
     name = name.lower()
     if name.endswith(SCORE_SUFFIXES):
         from corpus_tools.scores import parse_score

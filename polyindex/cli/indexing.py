@@ -42,10 +42,7 @@ def index_command(
     json: JsonOption = False,
 ) -> None:
     """Index music, or bring the index up to date with it."""
-    for path in paths:
-        if not path.exists():  # before an empty index is made for it
-            raise InputError(f"{path} does not exist; the index is unchanged")
-    with _open_or_create(index, profile) as opened, show_progress() as progress:
+    with _open_or_create(index, profile, paths, metadata) as opened, show_progress() as progress:
         summary = opened.add(
             *paths, patterns=patterns, metadata=metadata, jobs=jobs, scheduler=scheduler, progress=progress
         )
@@ -65,12 +62,18 @@ def index_command(
     say(f"Pieces in {index}: {total:,} ({changes or 'no change'}).")
 
 
-def _open_or_create(folder: Path, profile: str | None) -> "Index":
+def _open_or_create(folder: Path, profile: str | None, paths: list[Path], metadata: Path | None) -> "Index":
+    from corpus_tools.metadata import read_metadata
     from polyindex.index import Index
+    from polyindex.indexing.roots import list_paths
     from polyindex.profile import load_profile
     from polyindex.store.commits import MARKER
 
     if not (folder / MARKER).exists():
+        # Meet mistakes first: an empty index left behind would fix the profile of the next try.
+        list(list_paths(paths))
+        if metadata:
+            read_metadata(metadata)
         return Index.create(folder, profile or "default")
     opened = Index.open(folder)
     if profile and replace(load_profile(profile), name=opened.profile.name) != opened.profile:

@@ -93,7 +93,7 @@ def words(
     from polyindex.store.rows import as_stored
     from polyindex.words.paper import PaperEncoding
 
-    if words not in ("env", "all"):
+    if (words := words.lower()) not in ("env", "all"):
         raise InputError(f"--words is env or all, not '{words}'")
     use_index = profile is None and (index / MARKER).exists()
     chosen = Index.open(index).profile if use_index else load_profile(profile or "default")

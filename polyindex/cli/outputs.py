@@ -13,6 +13,8 @@ def check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
     for place, path in enumerate(outputs):
         if path.is_dir():
             raise InputError(f"{path} is a folder: give a file's name")
+        if file := next((parent for parent in path.parents if parent.is_file()), None):
+            raise InputError(f"{file} is a file, so {path} cannot be written: give the output another name")
         if is_music(path.name) and path.exists():
             raise InputError(f"{path} is a music file: give the output another name")
         for other in (*inputs, *outputs[:place]):

@@ -92,12 +92,20 @@ def _read(queries: Any, qrels: Any) -> tuple[Queries | None, Qrels]:
     try:
         if isinstance(queries, str | os.PathLike):
             queries = read_queries(Path(queries))
-        grades = qrels if isinstance(qrels, Mapping) else read_qrels(Path(qrels))
+        grades = read_qrels(Path(qrels)) if isinstance(qrels, str | os.PathLike) else qrels
     except ReadError as error:
         raise InputError(str(error)) from None
+    if not (_is_by_id(queries or {}) and _is_by_id(grades) and all(map(_is_by_id, grades.values()))):
+        raise InputError(
+            "give queries as {'q1': melody} and qrels as {'q1': {'a.mid': 1}}, with text for ids"
+        )
     if not grades or (queries is not None and not queries):
         raise InputError("there are no queries" if grades else "there are no qrels")
     return queries, dict(grades)
+
+
+def _is_by_id(given: Any) -> bool:
+    return isinstance(given, Mapping) and all(isinstance(key, str) for key in given)
 
 
 def _source(method: Method, query: str, sources: Queries | None) -> Any:

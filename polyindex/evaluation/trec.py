@@ -21,6 +21,7 @@ _FORM = "a line is 'QUERY 0 PIECE RELEVANCE', such as 'q1 0 bach/fugue.mid 1'"
 _GRADE = re.compile(r"[-+]?\d{1,9}([.,]\d+)?")
 _SPACED = re.compile(r"(\S+)\s+(\d+|[Qq]0)\s+(\S|\S.*\S)\s+([-+]?\d+(?:[.,]0+)?)")
 _COMMENT = re.compile(r"#($|\s)")
+_TREC_COLUMNS = [0, 2, 3]  # query, piece and grade
 _COLUMN_NAMES = (
     re.compile(r"(?i)(query|topic|q)[-_ ]?(id)?"),
     re.compile(r"(?i)(piece|doc|document|corpus|file)[-_ ]?(id|no|name)?|path"),
@@ -39,18 +40,21 @@ def read_qrels(path: Path) -> Qrels:
     # TREC's second column means nothing, and other collections leave it out.
     widths = [len(row.cells) for row in rows if _GRADE.fullmatch(row.cells[-1])]
     is_short = widths.count(3) > widths.count(4)
-    columns, width = ([0, 1, 2], 3) if is_short else ([0, 2, 3], 4)
+    columns, width = ([0, 1, 2], 3) if is_short else (_TREC_COLUMNS, 4)
     qrels: Qrels = {}
     for line, cells in rows:
         if header := _header_columns(cells):
             columns, width = header, len(cells)
             continue
         query, piece, grade = [cells[n] for n in columns] if max(columns) < len(cells) <= width else [""] * 3
+        may_be_title = not qrels and not any(map(is_music, cells))
+        if may_be_title and columns == _TREC_COLUMNS and not _SPACED.fullmatch(" ".join(cells)):
+            continue  # even one of four words that ends in a year
         if query and piece and _GRADE.fullmatch(grade):
             value = float(grade.replace(",", "."))
             if qrels.setdefault(unquote(query), {}).setdefault(unquote(piece), value) != value:
                 raise InputError(f"{path}, line {line}: query {query} already has another grade for {piece}")
-        elif qrels or any(map(is_music, cells)):  # else a title
+        elif not may_be_title:
             raise InputError(f"{path}, line {line}: cannot read '{' '.join(cells)[:80]}': {_FORM}")
     if not qrels:
         raise InputError(f"{path} holds no judgements: {_FORM}")

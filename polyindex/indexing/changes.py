@@ -9,13 +9,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from xxhash import xxh3_128_hexdigest
 
-from corpus_tools.collection import Source, is_collected, unpack
-from polyindex.indexing.roots import KnownFile, Origin, Roots
+from corpus_tools.collection import Source, unpack
+from corpus_tools.files import is_collected
+from polyindex.indexing.roots import KnownFile, Origin, Roots, warn
 from polyindex.indexing.tasks import Upload
 from polyindex.store.commits import Commit
 from polyindex.store.snapshot import RecordSet
@@ -85,10 +86,14 @@ class Changes:
         """The ids to drop. One may have passed to another file, as when a folder replaces an archive."""
         return [piece_id for piece_id in self._missing if piece_id not in self.seen]
 
-    @property
-    def unused_metadata(self) -> set[str]:
-        """The ids in the metadata that no scanned file has."""
-        return set(self._metadata).difference(map(_composed, self.seen))
+    def warn_of_unused_metadata(self) -> None:
+        """Report the rows that name no scanned file, with an id that one of them may mean."""
+        if unused := set(self._metadata).difference(map(_composed, self.seen)):
+            example = min(unused)
+            alike = [piece_id for piece_id in self.seen if _loose_name(piece_id) == _loose_name(example)]
+            hint = f"; a file of that name has the id '{min(alike)}'" if alike else ""
+            rows = f"{len(unused):,} metadata row(s)"
+            warn(f"{rows} name no file in the given folders, such as '{example}'{hint}")
 
     def _recall(self, pieces: RecordSet) -> dict[Origin, KnownFile]:
         files = {}
@@ -159,6 +164,10 @@ class Changes:
 def _composed(piece_id: str) -> str:
     """macOS may spell an accent in a file's name as a letter and a mark, and spreadsheets do not."""
     return unicodedata.normalize("NFC", piece_id)
+
+
+def _loose_name(piece_id: str) -> str:
+    return PurePosixPath(_composed(piece_id)).stem.casefold()
 
 
 def _stamp(source: Source) -> list[int]:

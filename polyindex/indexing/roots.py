@@ -14,8 +14,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corpus_tools.archives import ARCHIVE_SUFFIXES
 from corpus_tools.collection import Listing, Source, name_to_text, walk
+from corpus_tools.files import ARCHIVE_SUFFIXES
 from polyindex.errors import InputError, PolyindexWarning
 
 _MOVED_SHARE = 0.75  # of a lost root's files that must turn up in a folder for it to be that root
@@ -78,7 +78,7 @@ class Roots:
     def scan(self, paths: Sequence[Path]) -> Scan:
         """List folders, files and archives, making roots for those that lie in none."""
         scan = Scan({}, set(), {})
-        for folder, listing, is_whole in _list(paths):
+        for folder, listing, is_whole in list_paths(paths):
             self._scan_folder(scan, folder, listing, is_whole)
         return scan
 
@@ -194,7 +194,7 @@ class Roots:
         return None
 
 
-def _list(paths: Sequence[Path]) -> Iterator[tuple[Path, Listing, bool]]:
+def list_paths(paths: Sequence[Path]) -> Iterator[tuple[Path, Listing, bool]]:
     """Each folder with its files, and whether those are all of them."""
     files: dict[Path, list[Source]] = defaultdict(list)
     for path in paths:

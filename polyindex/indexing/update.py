@@ -76,10 +76,7 @@ class Update:
         if changes.stamps != stamps:
             writer.write_stamps(changes.stamps)
         self._merge("piece")
-        if unused := changes.unused_metadata:
-            warn(
-                f"{len(unused):,} metadata row(s) name no file in the given folders, such as '{min(unused)}'"
-            )
+        changes.warn_of_unused_metadata()
 
     def _store_pieces(self, outcome: tasks.Outcome, held: set[int]) -> None:
         skipped, summary = self._writer.state.skipped, self.summary

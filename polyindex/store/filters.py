@@ -31,6 +31,12 @@ _LOOSE = re.compile(rf"{_QUOTED.pattern}|(?<![^\s(])(?:(\w+:)|(and(?= )|or(?= )|
 _MISPLACED = re.compile(
     r"(^|\(|\b(AND|OR|NOT)\s)\s*(AND|OR)\b|(?<![^\s(])((AND|OR|NOT)\s*(\)|$)|(ANDNOT|ANDMAYBE|REQUIRE)\b)"
 )
+# Other search boxes' operators, which Whoosh would drop as punctuation.
+_FOREIGN = re.compile(r"&&|\||!=|(?<![^\s(])[-!](?=[\w(])")
+_NUMBER = re.compile(r"\d+(\.\d+)?")
+_DATE = re.compile(r"\b(\d{4})[-/]\d\d?[-/]\d\d?(?:[T ][\d:]+)?|\b\d\d?[-/.]\d\d?[-/.](\d{4})")
+_LARGEST_IN_A_DATE = 59  # besides the year
+_NOT_METADATA = ("id", "piece", *TEXT_FIELDS)
 _EXAMPLES = 'composer:bach, title:"moonlight sonata" or notes:[100 TO 500]'
 
 
@@ -92,7 +98,34 @@ def _matches(searcher: Searcher, parsed: query.Query) -> set[int]:
     if isinstance(parsed, query.And | query.Or):
         found = [_matches(searcher, child) for child in parsed.subqueries] or [set()]
         return set.intersection(*found) if isinstance(parsed, query.And) else set.union(*found)
+    if isinstance(parsed, query.TermRange) and _is_of_numbers(parsed):
+        return _in_number_range(searcher, parsed)
     return set(searcher.docs_for_query(parsed))
+
+
+def _is_of_numbers(leaf: query.TermRange) -> bool:
+    """Whether a range on a metadata field has a bound that starts with a digit."""
+    return leaf.fieldname not in _NOT_METADATA and any(re.match(r"\d", bound) for bound in _bounds(leaf))
+
+
+def _bounds(leaf: query.TermRange) -> list[str]:
+    return [bound for bound in (leaf.start, leaf.end) if bound]
+
+
+def _in_number_range(searcher: Searcher, leaf: query.TermRange) -> set[int]:
+    """Words are not numbers, though they sort after them, and of a date only the year counts."""
+    found: set[int] = set()
+    for field, term in leaf.expanded_terms(searcher.reader()):
+        if not _NUMBER.fullmatch(text := term.decode()):
+            continue
+        records = set(searcher.docs_for_query(query.Term(field, text)))
+        if float(text) <= _LARGEST_IN_A_DATE:
+            for record in list(records):
+                cell, dates = _DATE.subn(r"\1\2", searcher.stored_fields(record)[field])
+                if dates and text not in searcher.schema[field].process_text(cell):
+                    records.remove(record)
+        found |= records
+    return found
 
 
 def parse_filter(text: str, schema: Schema) -> query.Query:
@@ -114,7 +147,13 @@ def parse_filter(text: str, schema: Schema) -> query.Query:
         if error := getattr(leaf, "error", None):
             raise QueryError(f"the filter '{text}' cannot be read: {error}")
         is_pattern = isinstance(leaf, query.Wildcard | query.Prefix)
-        if is_pattern and leaf.fieldname not in ("id", "piece", *TEXT_FIELDS) and re.search(r"\d", leaf.text):
+        if isinstance(leaf, query.TermRange) and _is_of_numbers(leaf):
+            is_misused = not all(map(_NUMBER.fullmatch, _bounds(leaf)))
+        else:
+            is_misused = (
+                is_pattern and leaf.fieldname not in _NOT_METADATA and bool(re.search(r"\d", leaf.text))
+            )
+        if is_misused:
             raise QueryError(f"a filter finds numbers by range, as in {leaf.fieldname}:[1900 TO 1999]")
     return parsed
 
@@ -129,7 +168,7 @@ def _check_form(text: str, bare: str, schema: Schema) -> None:
     )
     if '"' in bare or bare.count("(") != bare.count(")") or not ranges_closed:
         raise QueryError(f"the filter '{text}' has an unclosed quote, bracket or range: write {_EXAMPLES}")
-    if _MISPLACED.search(bare):
+    if _MISPLACED.search(bare) or _FOREIGN.search(bare):
         raise QueryError(f"the filter '{text}' must join conditions with AND, OR and NOT")
     for name, value in re.findall(r"(?<![^\s(])(\w+):([<>=]*\s?[^\s)]?)", bare):
         if name not in fields:

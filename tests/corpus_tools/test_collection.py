@@ -116,3 +116,11 @@ def test_mutated_archives_never_raise(tmp_path, suffix):
         path.write_bytes(mutate(original, rng))
         causes |= {item.cause for item in items(path)}
     assert len(causes) > 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp437"])
+def test_accents_in_a_zip_that_does_not_state_its_encoding(tmp_path, encoding):
+    name = "Für.mid".encode(encoding)
+    path = pack(tmp_path / "a.zip", [("x" * len(name), DATA), ("Dvořák.mid", DATA)])
+    path.write_bytes(path.read_bytes().replace(b"x" * len(name), name))
+    assert [item.id for item in items(tmp_path)] == ["a.zip/Für.mid", "a.zip/Dvořák.mid"]

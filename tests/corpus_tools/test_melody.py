@@ -107,3 +107,14 @@ def test_mutated_text_gives_a_melody_or_a_message():
         read += 1
         np.testing.assert_array_equal(read_melody(melody_to_text(melody)).notes.pitch, melody.notes.pitch)
     assert read > 100
+
+
+def test_a_damaged_query_file_says_so(tmp_path):
+    path = write_midi(tmp_path / "a.mid", tune(1))
+    path.write_bytes(path.read_bytes()[:-20])
+    assert "repaired (tracks cut short" in read_melody(path).remark
+
+
+def test_lengths_after_slashes_are_not_taken_for_a_path():
+    with pytest.raises(ReadError, match="'C4/4' is not a note"):
+        read_melody("C4/4 D4/4 E4/2 F4/2")

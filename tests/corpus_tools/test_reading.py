@@ -1,4 +1,5 @@
 import os
+import tarfile
 
 import mido
 import numpy as np
@@ -45,3 +46,10 @@ def test_unreadable_files_are_named_with_the_cause(tmp_path):
     }.items():
         with pytest.raises(ReadError, match=f"{name}.mid: .*{cause}"):
             read_notes(tmp_path / f"{name}.mid")
+
+
+def test_an_archive_is_not_taken_for_its_first_member(tmp_path):
+    with tarfile.open(tmp_path / "a.tar", "w") as archive:
+        archive.add(write_midi(tmp_path / "a.mid", tune(1)), "a.mid")
+    with pytest.raises(ReadError, match="an archive"):
+        read_notes(tmp_path / "a.tar")

@@ -2,7 +2,7 @@ import pytest
 
 from corpus_tools.errors import ReadError
 from corpus_tools.metadata import read_metadata
-from corpus_tools.points import read_points
+from corpus_tools.points import parse_points
 from corpus_tools.reading import read_notes
 from corpus_tools.tables import read_text
 
@@ -85,4 +85,4 @@ def test_points_however_saved(saved, text):
 )
 def test_point_mistakes(saved, text, message):
     with pytest.raises(ReadError, match=message):
-        read_points(saved(text))
+        parse_points(text.encode())

@@ -55,3 +55,9 @@ def test_the_demo_finds_its_tunes(tmp_path):
     for line, piece in zip(first_hits, ("bach/o-haupt/", "verdi/", "mozart/sonata-k545"), strict=True):
         assert piece in line
     assert "melody" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_an_output_under_a_file_is_refused_before_the_work(command, tmp_path):
+    (tmp_path / "out").touch()
+    with pytest.raises(InputError, match="out is a file"):
+        run(*command, "--report", "out/r.html")

@@ -122,3 +122,12 @@ def test_users_text_stays_text_and_failures_come_first(tunes_index):
     for page in (report.to_html(), report._repr_html_()):
         assert not any(outside in page for outside in ("<script", "http:", "https:", "src=", "url("))
         assert page.index("&lt;script&gt;") < page.index("=1+1")
+
+
+@pytest.mark.parametrize(
+    ("queries", "qrels"),
+    [([tune(1)], QRELS), (QUERIES, {"q1": ["p1.mid"]}), ({1: tune(1)}, {1: {"p1.mid": 1}})],
+)
+def test_queries_and_qrels_of_another_shape_show_the_form(tunes_index, queries, qrels):
+    with pytest.raises(InputError, match="give queries as"):
+        evaluate(tunes_index, queries, qrels)

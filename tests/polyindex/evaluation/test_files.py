@@ -21,6 +21,7 @@ def saved(tmp_path):
         "q1 0 a,%20b.mid 1\nq2 0 c.mid 0\n",
         "\ufeffq1 Q0 a,%20b.mid 1\r\n\r\n  q2  0  c.mid  0  ",
         "Qrels for 2024\n# a remark\nq1 0 a, b.mid 1.0\nq2\t0\tc.mid\t0\n",
+        "Qrels for trial 2024\nq1 0 a,%20b.mid 1\nq2 0 c.mid 0\n",
         "query iter doc rel\nq1 0 a,%20b.mid 1\nq2 0 c.mid 0\nq2 0 c.mid 0\n",
         '"q1 0 a,%20b.mid 1",,\nq2 0 c.mid 0,,\n',
         "q1\t0\ta, b.mid\t1\nq2\t0\tc.mid\t0\n",

@@ -68,6 +68,12 @@ def test_filters(described, where, found):
         "notes > 5",
         "bach AND",
         "OR bach",
+        "-composer:bach",
+        "!bach",
+        "composer!=bach",
+        "bach || liszt",
+        "bach && prelude",
+        "year_made:>1886-01-01",
         "year_made:18*",
         "^2(<=)",
         "a ANDNOT " * 200 + "a",
@@ -108,6 +114,20 @@ def test_decimal_numbers_and_decomposed_accents(index, tmp_path):
     add(index, music, metadata=table(tmp_path, "id,tempo\n\xe9.mid,92.5\nb.mid,120.0"))
     found = [ids(index, f"tempo:{value}") for value in ("<90", "120", "[92.25 TO 100]", ">92.5")]
     assert found == [[], ["b.mid"], ["e\u0301.mid"], ["b.mid"]]
+
+
+def test_a_range_sees_numbers_and_the_years_of_dates(index, music, tmp_path):
+    rows = "id;year;tempo\na.mid;c. 1720;92,5\nb.mid;1886-03-09;40\nsub/c.mid;9.3.1790, op. 9;unknown"
+    add(index, music, metadata=table(tmp_path, rows))
+    found = [
+        ids(index, where) for where in ("year:>1800", "year:<1800", "year:<10", "tempo:<60", "tempo:>60")
+    ]
+    assert found == [["b.mid"], ["a.mid", "sub/c.mid"], ["sub/c.mid"], ["b.mid"], ["a.mid"]]
+
+
+def test_a_row_that_nearly_names_a_file_is_told_the_id(index, music, tmp_path):
+    with pytest.warns(PolyindexWarning, match="'music/C.MID'; a file of that name has the id 'sub/c.mid'"):
+        add(index, music, metadata=table(tmp_path, "id,year\nmusic/C.MID,1900"))
 
 
 def test_a_new_field_on_segments_that_lack_it(index, music, tmp_path, monkeypatch):

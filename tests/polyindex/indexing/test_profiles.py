@@ -1,6 +1,7 @@
 import pytest
 
 import polyindex
+from corpus_tools.errors import ReadError
 from polyindex import InputError
 from polyindex.profile import load_profile
 from tests.music import tune
@@ -58,3 +59,11 @@ def test_a_preset_lies_beside_its_profile(tmp_path):
     (tmp_path / "mine.toml").write_text('patterns = "short.toml"')
     (tmp_path / "short.toml").write_text("b = 6")
     assert load_profile(tmp_path / "mine.toml").patterns == str(tmp_path / "short.toml")
+
+
+def test_a_mistaken_first_run_leaves_no_index_to_fix_the_profile(music, tmp_path):
+    (tmp_path / "empty").mkdir()
+    for mistake in ([tmp_path / "empty"], [tmp_path / "absent"], [music, "--metadata", tmp_path / "no.csv"]):
+        with pytest.raises((InputError, ReadError)):
+            command("index", *mistake, "--index", tmp_path / "ix")
+    assert not (tmp_path / "ix").exists()
