@@ -26,14 +26,16 @@ def inner_kernel(function: Function) -> Function:
 
 
 class _CompileNotice(event.Listener):
-    """Explains the wait, once, when a kernel is not in the cache."""
+    """Explains the wait, once, when one of our kernels is not in the cache."""
 
     told = False
 
-    def on_start(self, _: event.Event) -> None:
-        if not self.told:
+    def on_start(self, started: event.Event) -> None:
+        package = str(started.data["dispatcher"].py_func.__module__).partition(".")[0]
+        if package in ("polyindex", "corpus_tools", "discovery") and not self.told:
             self.told = True
-            logging.getLogger("polyindex").info("Compiling for this machine; later runs skip this wait.")
+            # A lower level would not show in a script or a notebook.
+            logging.getLogger("polyindex").warning("Compiling for this machine; later runs skip this wait.")
 
     def on_end(self, _: event.Event) -> None:
         """Nothing to add: the work goes on."""

@@ -7,8 +7,6 @@ from polyindex.errors import PolyindexError
 
 def require(extra: str, *modules: str) -> None:
     """Raise an error that says what to install unless all `modules` are there."""
-    for module in modules:
-        if find_spec(module) is None:
-            raise PolyindexError(
-                f"this needs {module}: in the polyindex folder, run pip install '.[{extra}]'"
-            )
+    if missing := [module for module in modules if find_spec(module) is None]:
+        # Naming the packages works however polyindex was installed, and in any shell.
+        raise PolyindexError(f"this needs the '{extra}' extra: run pip install {' '.join(missing)}")

@@ -4,7 +4,6 @@ import _thread
 import atexit
 import gc
 import io
-import logging
 import sys
 import threading
 import warnings
@@ -38,9 +37,6 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
-    logger = logging.getLogger("polyindex")
-    logger.addHandler(logging.StreamHandler())
-    logger.setLevel(logging.INFO)
     try:
         app(prog_name="polyindex")
     except (PolyindexError, ReadError) as error:
@@ -48,6 +44,11 @@ def main() -> None:
         sys.exit(1)
     except OSError as error:
         tell(f"error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+        sys.exit(1)
+    except RuntimeError as error:
+        if "no locator available" not in str(error):  # numba has no class for this error
+            raise
+        tell("error: there is nowhere to keep compiled code: set NUMBA_CACHE_DIR to a writable folder")
         sys.exit(1)
 
 

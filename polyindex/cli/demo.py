@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from polyindex.cli.search import search_command
 from polyindex.cli.shell import app, say, show_progress
 from polyindex.errors import InputError
 from polyindex.extras import require
@@ -26,6 +25,7 @@ def demo(
     ] = None,
 ) -> None:
     """Index some real pieces, search them, and print a report."""
+    from polyindex.cli.search import search_command
     from polyindex.demo import SEARCHES, copy_pieces
     from polyindex.index import Index
 

@@ -45,6 +45,23 @@ WordsOption = Annotated[
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"polyindex {version('polyindex')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """The options that go before a command."""
+
+
 def load_numba() -> None:
     """Import numba without its test for BLAS, which no kernel uses: it takes a third of a short command."""
     blas = "scipy.linalg.cython_blas"
@@ -52,6 +69,7 @@ def load_numba() -> None:
         sys.modules[blas] = None  # type: ignore[assignment]  # this makes the import fail at once
         import_module("numba.np.arraymath")
         del sys.modules[blas]
+    import_module("polyindex._jit")  # it announces the lower packages' compilation too
 
 
 def plain(text: object) -> str:
