@@ -80,7 +80,9 @@ class Follower:
         sources, patience = anchors[chosen], self._settings.patience
         earnings, _ = self._align(times, pitches, sources, targets, patience, keep=0)
         good = np.flatnonzero(earnings >= least)
-        good = good[np.argsort(-earnings[good], kind="stable")]
+        # Of parts that double each other, the one nearest in pitch stands for the occurrence.
+        shifts = np.abs(self._pitches[targets[good]] - self._pitches[indices[sources[good]]])
+        good = good[np.lexsort((shifts, piece_times[targets[good]], sources[good], -earnings[good]))]
         room = min(len(good), int(2 * len(piece_times) / max(least, 1)) + 1)
         return self._align(times, pitches, sources[good], targets[good], patience, keep=room)[1]
 

@@ -59,23 +59,19 @@ def siatec(points: ArrayLike) -> list[TEC]:
 
 def cosiatec(points: ArrayLike) -> list[TEC]:
     """Split the piece into TECs: take the one that compresses best, and start again on what is left."""
-    piece = left = point_set(points)
-    packing, tecs = Packing(piece), []
+    left, tecs = point_set(points), []
     while len(left) > 1:
-        best = _Classes(left).best_first(np.zeros(len(left), bool))
-        tecs.append(next(best)[0])
-        left = left[~np.isin(packing.pack(left), packing.pack(tecs[-1].cover))]
+        covered = np.zeros(len(left), bool)
+        tecs.append(next(_Classes(left).best_first(covered)))
+        left = left[~covered]
     return tecs + _leftover(left)
 
 
 def siatec_compress(points: ArrayLike) -> list[TEC]:
     """Cover the piece from one run of SIATEC, with each TEC that newly covers as many points as it costs."""
     piece = point_set(points)
-    covered, tecs = np.zeros(len(piece), bool), []
-    for tec, cover in _Classes(piece).best_first(covered):
-        if np.count_nonzero(~covered[cover]) >= tec.cost:
-            covered[cover] = True
-            tecs.append(tec)
+    covered = np.zeros(len(piece), bool)
+    tecs = list(_Classes(piece).best_first(covered))
     return tecs + _leftover(piece[~covered])
 
 
@@ -87,8 +83,8 @@ class _Classes:
     """SIATEC's output as indices."""
 
     def __init__(self, piece: Ints) -> None:
-        self._piece, self._packing = piece, Packing(piece)
-        self._keys = keys = self._packing.pack(piece)
+        self._piece, self._boxes = piece, _Boxes(piece)
+        self._keys = keys = Packing(piece).pack(piece)
         bands = list(mtps_by_band(keys))
         # The zero vector's MTP is the whole piece: the places where a single point can lie.
         vectors = np.concatenate([[0], *(vectors for vectors, _ in bands)])
@@ -105,34 +101,61 @@ class _Classes:
         shaped = Subsets(keys[patterns.members], patterns.starts, patterns.stops)
         # A pattern can only lie where its first and last points can.
         extents = shaped.members[shaped.stops - 1] - shaped.members[shaped.starts]
-        self._anchors, covers = place(keys, shaped, mtps.take(vectors[order].searchsorted(extents)))
+        self._anchors, self._covers = place(keys, shaped, mtps.take(vectors[order].searchsorted(extents)))
         self._costs = patterns.sizes + self._anchors.sizes - 1
-        self.ratios = covers / self._costs
+        self.ratios = self._covers / self._costs
 
     def tec(self, number: int) -> TEC:
         pattern = self._piece[self._patterns[number]]
         return TEC(pattern, self._piece[self._anchors[number]] - pattern[0])
 
-    def best_first(self, covered: Flags) -> Iterator[tuple[TEC, Ints]]:
-        """TECs and their conjugates with their covers, leaving out those that add too little to `covered`."""
+    def best_first(self, covered: Flags) -> Iterator[TEC]:
+        """TECs and conjugates that newly cover as many points as they cost. Each is marked in `covered`."""
         order = np.argsort(-self.ratios, kind="stable")
         for tie in np.split(order, np.flatnonzero(np.diff(self.ratios[order])) + 1):
             rivals = []
             for number in tie[self._costs[tie] <= np.count_nonzero(~covered)].tolist():
-                pattern = self._keys[self._patterns[number]]
-                images = self._keys[self._anchors[number], None] + pattern - pattern[0]
-                cover = np.flatnonzero(np.bincount(self._keys.searchsorted(images.ravel())))
-                if np.count_nonzero(~covered[cover]) >= self._costs[number]:
-                    rivals += [(self.tec(number), cover), (conjugate(self.tec(number)), cover)]
-            yield from sorted(rivals, key=lambda rival: self._merits(*rival), reverse=True)
+                if self._pays(number, covered):
+                    rivals += [(self.tec(number), number), (conjugate(self.tec(number)), number)]
+            for tec, number in sorted(rivals, key=lambda rival: self._merits(*rival), reverse=True):
+                if self._pays(number, covered):
+                    covered[self._cover(number)] = True
+                    yield tec
 
-    def _merits(self, tec: TEC, cover: Ints) -> tuple[float, ...]:
+    def _pays(self, number: int, covered: Flags) -> bool:
+        cost, left = int(self._costs[number]), int(np.count_nonzero(~covered))
+        if cost <= left < len(covered):
+            return bool(np.count_nonzero(~covered[self._cover(number)]) >= cost)
+        return left >= cost  # with nothing covered yet, no TEC covers less than it costs
+
+    def _cover(self, number: int) -> Ints:
+        pattern = self._keys[self._patterns[number]]
+        images = self._keys[self._anchors[number], None] + pattern - pattern[0]
+        return np.flatnonzero(np.bincount(self._keys.searchsorted(images.ravel())))
+
+    def _merits(self, tec: TEC, number: int) -> tuple[float, ...]:
         """Compactness in the best bounding box, size of cover, size, narrowness, smallness of the box."""
         low, high = tec.pattern.min(axis=0), tec.pattern.max(axis=0)
-        shifted = self._piece - tec.translators[:, None]
-        boxed = ((shifted >= low) & (shifted <= high)).all(axis=2).sum(axis=1).min()
+        boxed = self._boxes.count(low + tec.translators, high + tec.translators).min()
         width, height = (high - low).tolist()
-        return len(tec.pattern) / boxed, len(cover), len(tec.pattern), -width, -width * height
+        return len(tec.pattern) / boxed, self._covers[number], len(tec.pattern), -width, -width * height
+
+
+class _Boxes:
+    """Counts a piece's points in rectangles, by a table of running sums."""
+
+    def __init__(self, piece: Ints) -> None:
+        self._ticks, rows = np.unique(piece[:, 0], return_inverse=True)
+        self._pitches, columns = np.unique(piece[:, 1], return_inverse=True)
+        marks = np.zeros((len(self._ticks) + 1, len(self._pitches) + 1), np.int64)
+        marks[rows + 1, columns + 1] = 1
+        self._sums = marks.cumsum(axis=0).cumsum(axis=1)
+
+    def count(self, lows: Ints, highs: Ints) -> Ints:
+        start, stop = self._ticks.searchsorted(lows[:, 0]), self._ticks.searchsorted(highs[:, 0], "right")
+        low, high = self._pitches.searchsorted(lows[:, 1]), self._pitches.searchsorted(highs[:, 1], "right")
+        sums = self._sums
+        return np.asarray(sums[stop, high] - sums[start, high] - sums[stop, low] + sums[start, low])
 
 
 def found_in(piece: Ints, tecs: list[TEC], *, segments: bool) -> list[Found]:

@@ -37,3 +37,10 @@ def test_the_compressors_prefer_the_compact_pattern_to_its_conjugate():
         best, rest = compress(piece)
         assert (tuples(best.pattern), tuples(best.translators)) == (FIGURE, vectors)
         assert tuples(rest.pattern) == [(5, 90)]
+
+
+def test_of_tecs_that_compress_alike_the_one_alone_in_its_box_is_chosen():
+    figure = [(0, 60), (1, 62), (2, 61)]
+    piece = [(tick + 10 * turn, pitch + turn**2) for tick, pitch in figure for turn in range(3)]
+    [tec] = cosiatec(piece)
+    assert tec.pattern.tolist() == [list(point) for point in figure]

@@ -8,7 +8,7 @@ from corpus_tools.notes import Notes
 from polyindex.errors import InputError
 from polyindex.patterns.finding import discover, load_preset, texture_of
 from tests.music import line, moved, notes_of
-from tests.polyindex.patterns.pieces import ENTRIES, fugue, motivic, passage, played, rondo
+from tests.polyindex.patterns.pieces import ENTRIES, fugue, motivic, passage, played, rondo, wandering
 
 PRESETS = ["default", "motifs", "paper", "sections", "cosiatec", "siatec-compress"]
 
@@ -155,3 +155,11 @@ def test_a_preset_file_changes_only_what_it_names(tmp_path):
 def test_a_bad_setting_is_named(overrides, cause):
     with pytest.raises(InputError, match=cause):
         load_preset(**overrides)
+
+
+def test_a_repeat_that_is_doubled_at_the_octave_keeps_its_own_pitch():
+    tune = wandering(1, 0, 8, 7)
+    reprise = moved(tune, start=16)
+    piece = tune + wandering(2, 8, 16, 7) + reprise + moved(reprise, -12)
+    theme = the("theme", discover(notes_of(sorted(piece))))
+    assert [(each.start, each.transposition) for each in theme.occurrences] == [(0, 0), (16, 0)]
