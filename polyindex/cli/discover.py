@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from polyindex.cli.outputs import check_outputs
 from polyindex.cli.shell import JsonOption, app, load_numba, print_json, print_table, say, tell
 from polyindex.errors import InputError
 
@@ -58,19 +59,23 @@ def discover(
 
     chosen = load_preset(preset, **_overrides(settings or []))
     expected = mirex.read_listing(truth) if truth else None
-    for path in filter(None, (plot, plot_similarity, plot_scores)):
+    pictures = [path for path in (plot, plot_similarity, plot_scores) if path]
+    for path in pictures:
         plots.check_target(path)
+    check_outputs(pictures, [file])
     load_numba()
     notes = read_notes(file)
+    if not len(notes):
+        raise InputError(f"{file}: no pitched notes")
     patterns = find_patterns(notes, chosen)
     for remark in filter(None, (*notes.warnings, patterns.limited)):
         tell(f"warning: {file}: {remark}")
     if plot:
-        plots.piano_roll(patterns).savefig(plot)
+        plots.save(plots.piano_roll(patterns), plot)
     if plot_similarity:
-        plots.similarity_matrices(notes, chosen).savefig(plot_similarity)
+        plots.save(plots.similarity_matrices(notes, chosen), plot_similarity)
     if plot_scores:
-        plots.matching_scores(patterns, chosen).savefig(plot_scores)
+        plots.save(plots.matching_scores(patterns, chosen), plot_scores)
     measures = mirex.measure(patterns, expected) if expected else {}
     _print(patterns, measures, Format.json if as_json else output)
 

@@ -83,7 +83,9 @@ def show(
     pattern = opened.pattern(pattern_id)
     if export and export.suffix.lower() in (".mid", ".midi"):
         check_outputs([export], [opened.path])
+        export.parent.mkdir(parents=True, exist_ok=True)
         export.write_bytes(opened.pattern_to_midi(pattern))
+        tell(f"Wrote {export}.")
     elif export:
         tell(f"Wrote {write_new(export, pattern.id, opened.pattern_to_midi(pattern))}.")
     if json:

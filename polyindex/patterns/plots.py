@@ -1,12 +1,12 @@
 """Pictures of discovery: occurrences on a piano roll, similarity matrices, and matching scores over time."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from corpus_tools.melody_text import pitch_to_name
 from corpus_tools.notes import Floats, Notes
 from discovery import categorise, p2_scores, similarity_matrix
 from discovery.points import Ints
@@ -24,6 +24,7 @@ Curves = Mapping[str, tuple[Floats, Floats]]
 _MOST_PATTERNS = 20
 _MOST_CURVES = 6
 _MOST_IN_MATRIX = 300
+_DOTS_PER_INCH = 150
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b")
 
 
@@ -45,11 +46,21 @@ def piano_roll(patterns: Patterns) -> "Figure":
             )
     labels = [f"{rank} {pattern.kind}, {pattern.size} notes" for rank, pattern in enumerate(shown, 1)]
     lanes.set_yticks(range(len(shown)), labels)
-    lanes.set(xlabel="seconds (hatched: transformed)", ylim=(max(len(shown), 1) - 0.4, -0.6))
-    roll.set(ylabel="MIDI pitch", title=f"{len(shown)} of {len(patterns)} patterns")
+    lanes.set(xlabel="seconds (pale: varied; hatched: transformed)", ylim=(max(len(shown), 1) - 0.4, -0.6))
+    roll.set_title(f"Patterns: {_some_of(len(shown), len(patterns))}")
+    octaves = [
+        pitch for pitch in range(0, 128, 12) if roll.get_ylim()[0] - 6 <= pitch <= roll.get_ylim()[1] + 6
+    ]
+    roll.set_yticks(octaves, [pitch_to_name(pitch) for pitch in octaves])
+    roll.grid(axis="y", color="0.92")
+    roll.set_axisbelow(True)
     roll.use_sticky_edges = lanes.use_sticky_edges = False
     lanes.margins(x=0.01)
     return figure
+
+
+def _some_of(shown: int, total: int) -> str:
+    return str(total) if shown == total else f"the best {shown} of {total}"
 
 
 def _draw_notes(axes: "Axes", notes: Notes, indices: Ints, colour: str) -> None:
@@ -81,8 +92,8 @@ def similarity_matrices(notes: Notes, preset: Preset) -> "Figure":
         high = low + len(category)
         grouped.plot([low, high, high, low, low], [low, low, high, high, low], color=_COLOURS[1], lw=1.2)
         low = high
-    plain.set_title(f"{len(patterns)} of {len(rated)} patterns, by rating")
-    grouped.set_title(f"in {len(categories)} categories (c = {preset.c:g})")
+    plain.set_title(f"Patterns by rating: {_some_of(len(patterns), len(rated))}")
+    grouped.set_title(f"In {len(categories)} categories (c = {preset.c:g})")
     figure.colorbar(image, ax=grouped, label="similarity")
     return figure
 
@@ -125,11 +136,17 @@ def score_curves(panels: Mapping[str, Curves], unit: str) -> "Figure":
     return figure
 
 
-def check_target(path: str | PathLike[str]) -> None:
+def check_target(path: Path) -> None:
     """Raise an error unless a picture can be saved under this name."""
     require("plots", "matplotlib")
-    if Path(path).suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
+    if path.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
         raise InputError(f"cannot draw to {path}: end the name with .png, .svg, .pdf or .jpg")
+
+
+def save(figure: "Figure", path: Path) -> None:
+    """Write a picture in the format that its name tells, making the folders on the way."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path, dpi=_DOTS_PER_INCH)
 
 
 def _figure(width: float, height: float) -> "Figure":

@@ -89,3 +89,16 @@ def test_the_three_plots(midi, tmp_path):
 def test_a_bad_option_is_explained(midi, option, cause):
     with pytest.raises(InputError, match=cause):
         run(midi, option)
+
+
+def test_a_plot_makes_its_folder_and_two_may_not_share_a_name(midi, tmp_path):
+    picture = tmp_path / "new" / "roll.svg"
+    with pytest.raises(InputError, match="another name"):
+        run(midi, "--plot", picture, "--plot-scores", picture)
+    run(midi, "--plot", picture)
+    assert "C4" in picture.read_text()
+
+
+def test_a_piece_without_pitched_notes_is_explained(tmp_path):
+    with pytest.raises(InputError, match="no pitched notes"):
+        run(write_midi(tmp_path / "silence.mid", []))

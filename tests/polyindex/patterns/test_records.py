@@ -79,7 +79,7 @@ def test_the_commands(index, tmp_path, monkeypatch):
 
 
 def test_an_export_replaces_no_music(index, tmp_path):
-    export = ["patterns", "show", THEME_ID, "--index", index.path, "--export", tmp_path / "theme.mid"]
+    export = ["patterns", "show", THEME_ID, "--index", index.path, "--export", tmp_path / "new/theme.mid"]
     assert command(*export).exit_code == 0
     with pytest.raises(polyindex.InputError, match="give the output another name"):
         command(*export)
