@@ -140,10 +140,15 @@ def excerpt(index: Index, asked: requests.Excerpt) -> bytes:
         raise InputError("an excerpt's end must come after its start")
     notes = index.notes(asked.id)
     marked = _checked(asked.highlight, notes)
+    if asked.alone and not len(marked):
+        raise InputError("alone leaves only the highlighted notes, so it needs highlight")
     write = notes_to_wav if asked.format == "wav" else notes_to_midi
+    start = asked.start
+    if start is None and asked.end is None and asked.format == "wav":
+        start = float(notes.onset[0])  # else a long silence would use up the two minutes
     if asked.alone:
-        return write(notes.take(marked), start=asked.start, end=asked.end)
-    return write(notes, highlight=marked, start=asked.start, end=asked.end)
+        return write(notes.take(marked), start=start, end=asked.end)
+    return write(notes, highlight=marked, start=start, end=asked.end)
 
 
 def info(index: Index) -> Json:

@@ -7,7 +7,7 @@ import { thumbnail } from "./roll.js";
 import { playButton } from "./sound.js";
 
 const PAGE = 24;
-const KINDS = ["theme", "subject", "motif", "section"];
+const KINDS = ["theme", "subject", "countersubject", "section"];
 const LISTS = {
   pieces: {
     show: pieceTable,

@@ -59,12 +59,15 @@ export function showMessage(text = "") {
   const pointing = more.filter((line) => line.startsWith("  "));
   const advice = more.filter((line) => !line.startsWith("  "));
   const parts = [
-    h("strong", null, first),
+    h("strong", null, sentence(first)),
     pointing.length && h("pre", null, pointing.join("\n")),
     advice.map((line) => h("p", null, line)),
   ];
   fill($("#message"), text && h("div.error", null, parts));
 }
+
+/** With a capital, unless it starts with a name that the user wrote, such as tune.mid or #sum. */
+export const sentence = (text) => text.replace(/^[a-z](?=[a-z]*[ ,])/, (letter) => letter.toUpperCase());
 
 export const percent = (share) => `${(100 * share).toFixed(3)}%`;
 

@@ -13,6 +13,7 @@ const address = new URLSearchParams(location.search);
 const id = address.get("id");
 
 export async function show(info) {
+  if (!id) return location.replace("/pieces");
   const piece = await api("piece", { id });
   document.title = `${piece.title} – polyindex`;
   $(".piece").classList.add("loaded");
@@ -55,7 +56,7 @@ function connectPlaying(viewer) {
     if ($("#play").ariaPressed === "true") $("#play").click(); // else the cursor would jump straight back
     viewer.position = position;
   });
-  showTime(0);
+  showTime(viewer.position);
   $("#scroller").addEventListener("keydown", (event) => {
     const button = {
       " ": viewer.selection.length ? "#hear-selection" : "#play",

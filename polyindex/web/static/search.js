@@ -1,6 +1,6 @@
 // The search page. Its address always holds the search that it shows.
 import { api, latestOnly, url } from "./api.js";
-import { $, fill, h, icon, showMessage } from "./dom.js";
+import { $, fill, h, icon, sentence, showMessage } from "./dom.js";
 import { byline } from "./entries.js";
 import { count } from "./format.js";
 import { hitCard } from "./hit.js";
@@ -130,7 +130,7 @@ function showHits({ hits, remarks }, top) {
   );
   fill(
     $("#results"),
-    remarks.map((remark) => h("p.remark", null, remark)),
+    remarks.map((remark) => h("p.remark", null, sentence(remark))),
     hits.map((hit, place) => hitCard(hit, place + 1)),
     isFull && top < MAX_TOP && h("button.more", { onclick: more }, "Show more"),
   );

@@ -46,6 +46,11 @@ export class Viewer extends EventTarget {
     scroller.addEventListener("keydown", (event) => this.#key(event));
     this.#canvas.addEventListener("pointerdown", (event) => this.#point(event));
     this.#layOut(scroller.clientWidth / FIRST_ZOOM);
+    if (box.start > this.view.start + this.#seconds / 2) {
+      // After a long silence or a drum solo, the first screen would be empty.
+      this.position = box.start;
+      this.scrollTo(box.start, 0.03);
+    }
   }
 
   get view() {

@@ -15,6 +15,7 @@ def music(tmp_path_factory):
     write_midi(folder / "version.mid", *(moved(track, 3, 1.25) for track in song(1)))
     write_midi(folder / ODD_ID, *song(50), title=MARKUP, names=[MARKUP, "Chords"])
     write_midi(folder / "rondo.mid", rondo())
+    write_midi(folder / "late.mid", moved(song(60)[0], start=180))
     return folder
 
 

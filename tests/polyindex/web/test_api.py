@@ -171,3 +171,9 @@ def test_openapi_describes_every_route(client):
     ]
     assert len(operations) > 10
     assert all(operation["description"] for operation in operations)
+
+
+def test_a_download_is_not_silence(client):
+    assert len(client.get("/api/excerpt", params={"id": "late.mid", "format": "wav"}).content) > 100_000
+    refused = client.get("/api/excerpt", params={"id": "late.mid", "alone": True})
+    assert (refused.status_code, "highlight" in refused.json()["detail"]) == (400, True)

@@ -257,7 +257,7 @@ def test_browsing_pages_and_filters(page):
     page.goto("/pieces")
     expect(page.locator("tbody tr")).to_have_count(24)
     page.get_by_role("link", name="Next").click()
-    expect(page.locator("tbody tr")).to_have_count(5)
+    expect(page.locator("tbody tr")).to_have_count(6)
     for text, part, shown in (("rondo", "tbody", "rondo.mid"), ("colour:red", "#message", "the fields are")):
         page.get_by_role("searchbox").fill(text)
         page.keyboard.press("Enter")
@@ -273,3 +273,17 @@ def test_every_page_fits_a_phone(page):
         page.goto(address)
         expect(page.locator(part).first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
+
+
+def test_a_message_keeps_the_case_of_a_name(page):
+    for query, message in (("#sum()", "#sum takes"), ("C4", "A melody needs")):
+        visit(page, "/", q=query)
+        expect(page.get_by_role("alert")).to_contain_text(message, use_inner_text=True)
+
+
+def test_a_piece_opens_at_its_first_note_and_no_piece_opens_the_list(page):
+    visit(page, "/piece", id="late.mid")
+    expect(page.locator("#time")).to_contain_text("3:00 /")
+    assert page.locator("#scroller").evaluate("(scroller) => scroller.scrollLeft") > 0
+    page.goto("/piece")
+    expect(page.locator("h1")).to_contain_text("Pieces")
