@@ -7,7 +7,7 @@ from typing import Any
 from corpus_tools.melody import Melody
 from polyindex.catalogue import Piece
 from polyindex.cli.shell import clock
-from polyindex.display.rolls import missed_notes
+from polyindex.display.rolls import altered_notes, missed_notes
 from polyindex.hits import Hit, Note, picked_notes
 from polyindex.patterns.records import StoredOccurrence, StoredPattern
 from polyindex.patterns.results import Occurrence, Pattern, Patterns
@@ -23,7 +23,7 @@ class _Drawing(str):
 
 
 def hits_to_html(hits: Sequence[Hit], melody: Melody | None = None, remarks: Sequence[str] = ()) -> str:
-    """A row for each hit, with its matched notes and, given the melody, the missed ones."""
+    """A row for each hit, with its matched notes and, given the melody, those of it that the piece lacks."""
     rows = (
         {
             "score": f"{hit.score:.3f}" + ("" if hit.convincing else "?"),
@@ -32,7 +32,7 @@ def hits_to_html(hits: Sequence[Hit], melody: Melody | None = None, remarks: Seq
             "bar": hit.bar,
             "time": f"{clock(hit.start)}–{clock(hit.end)}",
             "shift": "" if hit.transposition is None else f"{hit.transposition:+d}",
-            "notes": _roll(hit.notes, missed_notes(hit, melody)),
+            "notes": _roll(hit.notes, missed_notes(hit, melody) + altered_notes(hit, melody)),
         }
         for hit in hits[:_ROWS]
     )

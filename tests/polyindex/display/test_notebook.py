@@ -45,3 +45,10 @@ def test_patterns_show_their_occurrences(index):
 
 def test_pieces_show_as_a_table(index):
     assert [row["notes"].text for row in rows_shown(index.pieces())] == ["100"]
+
+
+def test_a_wrong_note_is_outlined(index):
+    wrong = [(onset, pitch + (place == 9), length) for place, (onset, pitch, length) in enumerate(THEME)]
+    hits = index.search(to_text(wrong))
+    assert hits[0].altered == [9]
+    assert len(rows_shown(hits)[0]["notes"].findall("svg/rect[@fill='none']")) == 1
