@@ -62,12 +62,14 @@ def meta(kind, content, delta=0):
 
 
 def note_events(rows, channel=0):
-    """The bytes of a track's notes, at 120 bpm."""
-    events = [(round(onset * TICKS_PER_SECOND), 0x90, pitch) for onset, pitch, _ in rows]
-    events += [(round((onset + length) * TICKS_PER_SECOND), 0x80, pitch) for onset, pitch, length in rows]
+    """The bytes of a track's notes, at 120 bpm. A row may end in a velocity."""
+    events = []
+    for onset, pitch, length, *loudness in rows:
+        for time, command in ((onset, 0x90), (onset + length, 0x80)):
+            events.append((round(time * TICKS_PER_SECOND), command, pitch, *(loudness or [80])))
     body, now = bytearray(), 0
-    for tick, command, pitch in sorted(events):
-        body += variable_length(tick - now) + bytes([command | channel, pitch, 80])
+    for tick, command, pitch, velocity in sorted(events):
+        body += variable_length(tick - now) + bytes([command | channel, pitch, velocity])
         now = tick
     return bytes(body)
 

@@ -1,12 +1,13 @@
 """Aligning a tune with stored notes: from each anchor, forwards and then backwards."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpus_tools.notes import Floats
-from polyindex._jit import kernel
+from polyindex._jit import inner_kernel, kernel
 from polyindex.melody.anchors import Anchors
 from polyindex.melody.settings import Costs
 from polyindex.melody.steps import NEVER, WAY, Effort, StoredNotes, grow
@@ -20,12 +21,23 @@ QUICK, THOROUGH = Effort(2, 3, 0.8, False), Effort(4, 5, 1.5, True)
 
 _SECONDS = np.arange(1 << 15, dtype=np.uint16).view(np.float16).astype(np.float32)  # numba has no float16
 _MAX_ANCHOR_NOTES = 3
+_SHORT_PIECE = 1000  # notes
+_MAX_ACCENT = 25.0  # steps of velocity
 
 
 class Alignments(NamedTuple):
-    """For each anchor: its points, its transposition, and each query note's match (or -1) and points."""
+    """A row for each anchor.
+
+    Attributes
+    ----------
+    context
+        The part of `points` that comes from the match's surroundings.
+    notes, note_points
+        Each query note's match, or -1, and what it earns.
+    """
 
     points: Floats
+    context: Floats
     transposition: Ints
     notes: NDArray[np.int32]
     note_points: NDArray[np.float32]
@@ -58,6 +70,7 @@ class Aligner:
         count = len(anchors.number)
         shape = count, len(self._tune.onsets)
         found = Alignments(
+            np.zeros(count),
             np.zeros(count),
             np.zeros(count, np.int64),
             np.full(shape, -1, np.int32),
@@ -95,6 +108,21 @@ def _mark_wanted(readings: Ints, errors: Ints, reach: int, wanted: Bytes) -> Non
                         wanted[reading, 0, there - step, pitch] |= 1 << step
                     if there + step < readings.shape[1]:
                         wanted[reading, 1, there + step, pitch] |= 1 << step
+
+
+@inner_kernel
+def _prominence(velocity: Bytes, path: Ints, start: int, stop: int, costs: Costs) -> float:
+    """How much likelier a flawed match is to be the tune: it is loud, in a piece with few places to try."""
+    first, last, own, matched = stop, start, 0.0, 0
+    for step in range(len(path)):
+        if path[step] >= 0:
+            first, last = min(first, start + path[step]), start + path[step]
+            own, matched = own + velocity[last] % ON_TOP, matched + 1
+    around = 0
+    for note in range(first, last + 1):
+        around += velocity[note] % ON_TOP
+    accent = max(min(own / matched - around / (last + 1 - first), _MAX_ACCENT), -_MAX_ACCENT)
+    return costs.softness * accent - costs.size * math.log(max((stop - start) / _SHORT_PIECE, 1.0))
 
 
 @kernel
@@ -152,7 +180,9 @@ def _align_all(
                         path[way // width] = ways[way]["note"] - start
                         gains[way // width] = ways[way]["score"] - ways[previous]["score"]
                         way = previous
-                if total > found.points[anchor]:
-                    found.points[anchor], found.transposition[anchor] = total, shift
+                context = _prominence(notes.velocity, path, start, stop, costs) * total * (1 - total / length)
+                if total > 0 and total + context > found.points[anchor]:
+                    found.points[anchor], found.context[anchor] = total + context, context
+                    found.transposition[anchor] = shift
                     for step in range(length):
                         found.notes[anchor, step], found.note_points[anchor, step] = path[step], gains[step]

@@ -20,8 +20,6 @@ _SKIPS = np.array([[0, 1, 2, 4], [0, 1, 3, 4], [0, 2, 3, 4]])
 _WRONG = np.concatenate([np.eye(WORD_NOTES, dtype=np.int64) * error for error in (-2, -1, 1, 2)])
 _TAILS = np.triu(np.ones((WORD_NOTES, WORD_NOTES), np.int64))[1:]  # the notes after each step
 _PLACE_VALUES = INTERVALS ** np.arange(WORD_NOTES - 2, -1, -1)
-_USUAL_POSTINGS = 60_000_000  # a larger index gets a larger budget, but far less than in proportion
-_BUDGET_GROWTH = 0.4
 _UNSEEN = 100_000  # postings imagined beside the real ones, so that words are rare in a tiny index too
 _MAX_LOOKUPS = 1 << 15
 
@@ -66,8 +64,7 @@ def choose_lookups(
     weight = np.log((total + _UNSEEN) / np.maximum(alike, 1)) - doubt[asked]
     order = np.flatnonzero((counts > 0) & (weight > 0))
     order = order[np.argsort(-weight[order], kind="stable")][:_MAX_LOOKUPS]
-    budget = depth.postings * max(total / _USUAL_POSTINGS, 1) ** _BUDGET_GROWTH
-    order = order[np.cumsum(counts[order]) - counts[order] < budget]
+    order = order[np.cumsum(counts[order]) - counts[order] < depth.postings]
     order = order[np.argsort(notes[variant[order], 0], kind="stable")]
     rows = [(starts[order], stops[order]) for starts, stops in rows]
     for field, (starts, stops) in zip(fields, rows, strict=True):

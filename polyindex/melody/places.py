@@ -26,7 +26,10 @@ class Places:
     def __init__(self, melody: Melody, tune: Tune, records: RecordSet, settings: Settings) -> None:
         self._melody, self._tune, self._records, self._settings = melody, tune, records, settings
         self._length = len(tune.onsets)
-        costs = settings.costs_for(has_rhythm=tune.has_rhythm, has_pitch=tune.rule == PITCH)
+        crosses = bool(np.ptp(melody.notes.track) or np.ptp(melody.notes.channel))
+        costs = settings.costs_for(
+            has_rhythm=tune.has_rhythm, has_pitch=tune.rule == PITCH, crosses_parts=crosses
+        )
         self._quick, self._thorough = Aligner(tune, costs, QUICK), Aligner(tune, costs, THOROUGH)
         self._anchors = self._untried = NO_ANCHORS
         self._found = self._quick.align(records, NO_ANCHORS)
@@ -134,7 +137,9 @@ class Places:
                 else f"{pitch_to_name(notes.pitch.item(note))} at {notes.onset[note]:.2f} s"
             )
             parts.append(Explanation(f"note {step + 1}, {pitch_to_name(pitch)}: {found}", gains[step]))
-        if (other_mode := self._found.points.item(rows[0]) - sum(gains)) < -1e-3:
+        if context := self._found.context.item(rows[0]):
+            parts.append(Explanation("the line's loudness, and the size of the piece", context))
+        if (other_mode := self._found.points.item(rows[0]) - context - sum(gains)) < -1e-3:
             parts.append(Explanation("the tune is in the other mode", other_mode))
         if bonus:
             parts.append(Explanation(f"the tune occurs at {len(rows)} places", bonus * self._length))

@@ -46,13 +46,15 @@ class MelodyQuery(MusicQuery):
     def rank(self, records: RecordSet, allowed: Mask, top: int) -> Ranking:
         places = Places(self.melody, self._tune, records, self._settings)
         passes = self._settings.passes if self._tune.rule == PITCH else self._settings.passes[-1:]
-        for depth in passes if allowed.any() else ():
+        sizes = records.column("notes.rows")
+        for usual in passes if allowed.any() else ():
+            depth = usual.for_notes(int(sizes.sum()))
             places.try_anchors(self._anchors(records, allowed, depth, top), max(depth.alignments, 2 * top))
             places.refine(max(depth.finalists, top))
             if places.is_clear(depth):
                 break
         is_full = self._tune.has_rhythm and self._tune.rule == PITCH
-        searched = int(records.column("notes.rows") @ allowed)
+        searched = int(sizes @ allowed)
         chance = self._settings.chance.score(len(self._tune.onsets), is_full, searched)
         return places.ranking(top)._replace(convincing=chance)
 

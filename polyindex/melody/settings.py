@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from polyindex.config_files import CONFIG, read_toml
 
+_USUAL_NOTES = 15_000_000  # the size of index that the budgets are given for
+
 
 class Chance(NamedTuple):
     """How well an unrelated tune matches."""
@@ -44,6 +46,13 @@ class Pass(NamedTuple):
     finalists: int
     clear_score: float
     clear_lead: float
+    growth: float
+
+    def for_notes(self, count: int) -> "Pass":
+        """The pass in an index of `count` notes, where more chance hits stand before the true one."""
+        factor = math.pow(max(count / _USUAL_NOTES, 1), self.growth)
+        budgets = ("postings", "pieces", "alignments")
+        return self._replace(**{name: round(getattr(self, name) * factor) for name in budgets})
 
 
 class Costs(NamedTuple):
@@ -66,7 +75,10 @@ class Costs(NamedTuple):
     layer: float
     silence: float
     part: float
+    crossing: float
     leap: float
+    softness: float
+    size: float
     softer: float
 
 
@@ -83,9 +95,10 @@ class Settings(NamedTuple):
     costs_without_rhythm: dict[str, float]
     costs_without_pitch: dict[str, float]
 
-    def costs_for(self, *, has_rhythm: bool, has_pitch: bool) -> Costs:
+    def costs_for(self, *, has_rhythm: bool, has_pitch: bool, crosses_parts: bool) -> Costs:
         """The costs, changed for what the query leaves open."""
         costs = self.costs if has_rhythm else self.costs._replace(**self.costs_without_rhythm)
+        costs = costs._replace(part=costs.crossing) if crosses_parts else costs
         return costs if has_pitch else costs._replace(**self.costs_without_pitch)
 
 

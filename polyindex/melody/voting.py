@@ -53,7 +53,7 @@ def vote(
         crowding, fines = records.cache[key]
         hits, tallies = np.empty(room, np.int64), np.empty(room, np.uint16)
         count = _tally(
-            field.high, field.low, field.payload, field.starts, field.record_at,
+            field.high, field.low, field.payload, field.starts,
             allowed[base : base + segment.count].copy(), fines, starts.copy(), stops,
             lookups.first, lookups.pitch, votes, levers, pieces, histogram, hits, tallies,
         )  # fmt: skip
@@ -107,7 +107,6 @@ def _tally(
     low: Bytes,
     payload: Bytes,
     starts: Ints,
-    record_at: NDArray[np.int32],
     allowed: Mask,
     fines: Ints,
     cursors: Ints,
@@ -132,6 +131,7 @@ def _tally(
         widest = max(widest, starts[record + 1] - starts[record])
     tallies = np.empty(((min(widest, starts[-1]) >> CELL_BITS) + 2) * 12, np.uint16)
     bars, begun = np.empty(len(allowed), np.int64), np.empty(len(cursors), np.int64)
+    owners = np.empty(len(tallies) // 12, np.uint32)  # filling this is quicker than fetching `record_at`
     slots = np.empty(len(hits), np.uint32)  # where each posting of the chunk voted
     count = stop_record = 0
     while stop_record < len(allowed):
@@ -141,6 +141,9 @@ def _tally(
         span, seen = np.uint64(starts[stop_record] - origin), np.uint64(0)
         for cell in range(((starts[stop_record] - origin >> CELL_BITS) + 1) * 12):
             tallies[np.uint64(cell)] = 0
+        for record in range(start_record, stop_record):
+            for cell in range(starts[record] - origin >> CELL_BITS, starts[record + 1] - origin >> CELL_BITS):
+                owners[np.uint64(cell)] = record
         for lookup in range(len(cursors)):
             key_of, stamp = _KEYS[pitch[lookup] % 12], first[lookup] % _STAMPS + 1
             full_votes, lever = votes[lookup], levers[lookup]
@@ -150,7 +153,7 @@ def _tally(
                 position, byte = np.int64(high[row]) << 8 | low[row], payload[row]
                 if np.uint64(position - origin) >= span:
                     break
-                owner = np.uint64(record_at[np.uint64(position >> CELL_BITS)])
+                owner = np.uint64(owners[np.uint64(position - origin >> CELL_BITS)])
                 middle = position + np.int64(lever * _WORD_TICKS[byte])
                 middle = min(max(middle, starts[owner]), starts[owner + one] - CELL - 1)
                 own = np.uint64((middle - origin >> CELL_BITS) * 12 + key_of[byte])
@@ -178,7 +181,7 @@ def _tally(
                 if tally < bar:
                     continue
                 position = np.int64(high[entry]) << 8 | low[entry]
-                if tally >= bars[record_at[position >> CELL_BITS]]:
+                if tally >= bars[owners[position - origin >> CELL_BITS]]:
                     place = np.int64(own % twelve) << KEY_SHIFT | position << POSITION_SHIFT
                     hits[count], hit_tallies[count] = place | lookup << LOOKUP_SHIFT | payload[entry], tally
                     count += 1

@@ -40,7 +40,7 @@ def test_contour_as_notes_or_parsons_code(index):
 
 def test_diatonic_finds_the_other_mode(index):
     hit = index.search(in_rhythm(MAJOR), match="diatonic")[0]
-    assert (hit.id, [note.pitch for note in hit.notes]) == ("minor.mid", MINOR)
+    assert (hit.id, [note.pitch for note in hit.notes], hit.altered) == ("minor.mid", MINOR, [])
     assert index.search(in_rhythm(MINOR), match="diatonic")[0].score > hit.score > 0.95
     assert index.search(in_rhythm(MAJOR))[0].score < 0.8
 

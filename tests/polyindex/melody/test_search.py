@@ -5,7 +5,7 @@ import pytest
 from whoosh.index import open_dir
 
 from corpus_tools.melody import read_melody
-from polyindex import QueryError
+from polyindex import Index, QueryError
 from polyindex.melody.query import MelodyQuery
 from tests.music import accompaniment, moved, tune, write_midi
 from tests.polyindex.melody.tunes import THEME
@@ -48,6 +48,26 @@ def test_a_half_remembered_tune(index):
     assert hit.score < index.search(THEME)[0].score - 0.1
 
 
+def test_a_tune_that_passes_between_the_hands_finds_its_own_file(tmp_path):
+    hands = [[note for step, note in enumerate(THEME) if step // 3 % 2 == hand] for hand in (0, 1)]
+    write_midi(tmp_path / "music/hands.mid", *hands)
+    index = Index.create(tmp_path / "ix", "melody")
+    index.add(tmp_path / "music", patterns=False, jobs=1)
+    hit = index.search(tmp_path / "music/hands.mid")[0]
+    assert (hit.missed, hit.score > 0.95) == ([], True)
+
+
+def test_of_two_flawed_matches_the_louder_line_and_the_shorter_piece_win(tmp_path):
+    chords = [(onset, pitch, length, 64) for onset, pitch, length in accompaniment(1, 8)]
+    for name, velocity, rest in (("loud", 90, []), ("soft", 40, []), ("soft, long", 40, tune(7, 3000, 20))):
+        write_midi(tmp_path / f"music/{name}.mid", [(*note, velocity) for note in THEME], chords, rest)
+    index = Index.create(tmp_path / "ix", "melody")
+    index.add(tmp_path / "music", patterns=False, jobs=1)
+    hits = index.search([*THEME[:6], (THEME[6][0], 30, 0.25), *THEME[7:]])
+    assert [hit.id for hit in hits] == ["loud.mid", "soft.mid", "soft, long.mid"]
+    assert hits[0].score > hits[1].score > hits[2].score
+
+
 def test_chance_is_called_chance(index):
     for seed in range(200, 210):
         hits = index.search(tune(seed, 16))
@@ -59,7 +79,8 @@ def test_a_filter_applies_before_the_cut(index):
     query = tune(3, 80)[:5]
     assert index.search(query, top=1)[0].id == "other/3.mid"
     assert [hit.id for hit in index.search(query, top=1, where="path:long")] == ["long.mid"]
-    assert index.search(THEME, where="title:absent") == []
+    nothing = index.search(THEME, where="title:absent")
+    assert (nothing, nothing.remarks) == ([], ["Nothing passes the filter."])
 
 
 def test_the_explanation_adds_up(index):
