@@ -12,6 +12,7 @@ from polyindex.versions.results import Cluster, Member
 from polyindex.versions.settings import load_settings
 from polyindex.versions.tasks import Link
 
+_NEARLY_ALL = 0.97
 _MOST_COMMON = 0.4  # of the shorter of two stretches, if they are to count as different music
 
 
@@ -68,7 +69,7 @@ def drop_medleys(count: int, links: list[Link]) -> list[Link]:
     parts: dict[int, list[_Part]] = defaultdict(list)
     for link in links:
         for end, far in ((link.one, link.other), (link.other, link.one)):
-            if end.share < whole:
+            if end.share < _NEARLY_ALL:  # a fast finale alone can be most of a sonata's notes
                 parts[end.number].append(_Part(far.number, end.cells))
     equals = label_components(
         count, [link for link in links if min(link.one.share, link.other.share) >= whole]

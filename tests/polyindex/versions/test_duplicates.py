@@ -47,6 +47,12 @@ def test_a_medley_does_not_join_its_parts(tmp_path):
     assert sorted(groups(build(tmp_path, pieces))) == [["a.mid", "a2.mid"], ["ab.mid", "ab2.mid"]]
 
 
+def test_a_sonata_that_is_mostly_one_movement_does_not_join_the_others(tmp_path):
+    short, long = song(1), medley(song(2), song(3), song(4), song(5))
+    clusters = groups(build(tmp_path, {"short": short, "long": long, "whole": medley(short, long)}))
+    assert clusters == [["long.mid", "whole.mid"]]
+
+
 def test_many_edits_do_not_hide_another_arrangement(tmp_path):
     pieces = {}
     for seed in (1, 2):
