@@ -7,7 +7,6 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -72,11 +71,9 @@ def _wanted_path(name: str) -> str:
 
 
 def _zip_name(member: zipfile.ZipInfo) -> str:
-    """macOS writes UTF-8 without the flag that says so, and zipfile then takes it for code page 437."""
-    if not member.flag_bits & _UTF8_FLAG:
-        with suppress(UnicodeError):
-            return member.filename.encode("cp437").decode()
-    return member.filename
+    """A name's bytes, read like those of a file on disk: macOS writes UTF-8 without the flag that says so."""
+    stored = member.filename.encode("utf-8" if member.flag_bits & _UTF8_FLAG else "cp437")
+    return stored.decode("utf-8", "surrogateescape")
 
 
 def _zip_members(path: Path, allowance: int) -> Iterator[Member]:

@@ -42,9 +42,7 @@ _ABC_VERSION = (2, 1, 0)  # in which an accidental holds to the barline
 def parse_score(data: bytes, suffix: str) -> Notes:
     """The notes of a score. The tunes of an ABC book follow one another, each on its own track."""
     if find_spec("music21") is None:
-        raise MissingReaderError(
-            "reading scores needs music21: in the polyindex folder, run pip install '.[scores]'"
-        )
+        raise MissingReaderError("reading scores needs the 'scores' extra: run pip install music21")
     kind = {".abc": "ABC", ".krn": "kern", ".kern": "kern"}.get(suffix, "MusicXML")
     check_size(len(data), MAX_SCORE_BYTES if kind == "MusicXML" else MAX_TEXT_SCORE_BYTES)
     try:

@@ -60,6 +60,8 @@ def make_query(
 
         if request.match != "both":
             raise QueryError(f"match '{request.match}' works with a melody, not with a structured query")
+        if request.track is not None:
+            raise QueryError("a track can be chosen only from a file, not from a structured query")
         profile.require_words(request.words)
         return parse_query(source, profile, request.words), None, []
     try:
@@ -103,10 +105,13 @@ def search(snapshot: Snapshot, records: RecordSet, allowed: Mask, source: Any, r
     for rank in ranks:
         hit = _hit(snapshot, records, ranking, rank, melody)
         hit.id = hit.piece if by_piece else hit.pattern or hit.piece
+        hit.altered = [] if request.match == "diatonic" else hit.altered  # the other mode is no mistake
         hit.explanation = ranking.explain(rank) if request.explain else None
         hits.append(hit)
     if records.kind == "pattern" and not len(records):
         hits.remarks.append("The index holds no patterns: run 'polyindex index' without --no-patterns.")
+    elif len(records) and not allowed.any():
+        hits.remarks.append("Nothing passes the filter.")
     elif not hits:
         hits.remarks.append("Nothing matches.")
     elif not hits[0].convincing:

@@ -13,12 +13,12 @@ from polyindex.cli.shell import (
     JsonOption,
     WhereOption,
     app,
-    clock,
     print_json,
     print_table,
     say,
     tell,
 )
+from polyindex.display.times import clock
 
 _SHOWN_NOTES = 32
 

@@ -14,13 +14,13 @@ from polyindex.cli.shell import (
     WhereOption,
     WordsOption,
     app,
-    clock,
     load_numba,
     print_json,
     print_table,
     say,
     tell,
 )
+from polyindex.display.times import clock
 
 if TYPE_CHECKING:
     from polyindex.hits import Hit, Hits

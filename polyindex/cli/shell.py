@@ -128,9 +128,3 @@ def show_progress() -> Iterator[Callable[[str, int, int], None]]:
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
         stage_bar = cache(bars.add_task)
         yield lambda stage, done, total: bars.update(stage_bar(stage), completed=done, total=total)
-
-
-def clock(seconds: float) -> str:
-    """A time as minutes and seconds."""
-    minutes, tenths = divmod(round(seconds * 10), 600)
-    return f"{minutes}:{tenths / 10:04.1f}"

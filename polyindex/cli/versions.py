@@ -17,7 +17,6 @@ from polyindex.cli.shell import (
     TopOption,
     WhereOption,
     app,
-    clock,
     load_numba,
     print_json,
     print_table,
@@ -25,6 +24,7 @@ from polyindex.cli.shell import (
     show_progress,
     tell,
 )
+from polyindex.display.times import clock
 from polyindex.saving import rows_to_csv, save_csv
 
 if TYPE_CHECKING:

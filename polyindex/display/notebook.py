@@ -6,8 +6,8 @@ from typing import Any
 
 from corpus_tools.melody import Melody
 from polyindex.catalogue import Piece
-from polyindex.cli.shell import clock
 from polyindex.display.rolls import altered_notes, missed_notes
+from polyindex.display.times import clock
 from polyindex.hits import Hit, Note, picked_notes
 from polyindex.patterns.records import StoredOccurrence, StoredPattern
 from polyindex.patterns.results import Occurrence, Pattern, Patterns

@@ -46,7 +46,8 @@ def read_qrels(path: Path) -> Qrels:
         if header := _header_columns(cells):
             columns, width = header, len(cells)
             continue
-        query, piece, grade = [cells[n] for n in columns] if max(columns) < len(cells) <= width else [""] * 3
+        picked = [cells[n] for n in columns] if max(columns) < len(cells) <= width else [""] * 3
+        query, piece, grade = [*picked, "1"][:3]  # a list of answers has no grades
         may_be_title = not qrels and not any(map(is_music, cells))
         if may_be_title and columns == _TREC_COLUMNS and not _SPACED.fullmatch(" ".join(cells)):
             continue  # even one of four words that ends in a year
@@ -66,7 +67,7 @@ def _read_rows(text: str) -> list[Row]:
     lines = [line.strip().strip(",;").strip('"').strip() for line in text.split("\n")]
     if not any(_SPACED.fullmatch(line) and "\t" not in line for line in lines):
         with suppress(ReadError):  # no table, so white space parts the columns
-            rows = list(parse_table(text, lambda cells: sum(map(bool, cells)) >= 3, "qrels"))
+            rows = list(parse_table(text, _is_table_row, "qrels"))
             used = [any(column) for column in zip_longest(*(row.cells for row in rows))]
             return [Row(line, list(compress(cells, used))) for line, cells in rows]
     return [
@@ -76,10 +77,15 @@ def _read_rows(text: str) -> list[Row]:
     ]
 
 
+def _is_table_row(cells: list[str]) -> bool:
+    return sum(map(bool, cells)) >= 3 or _header_columns(list(filter(None, cells))) is not None
+
+
 def _header_columns(cells: list[str]) -> list[int] | None:
-    """The places of the query, piece and grade, if the row names them."""
+    """The places of the query, the piece and any grade, if the row names them."""
     places = [[n for n, cell in enumerate(cells) if name.fullmatch(cell)] for name in _COLUMN_NAMES]
-    return [found[0] for found in places] if all(places) else None
+    is_header = all(places) or (len(cells) == 2 and all(places[:2]))
+    return [found[0] for found in places if found] if is_header else None
 
 
 def format_qrels(qrels: Qrels) -> str:

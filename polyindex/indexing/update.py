@@ -65,6 +65,8 @@ class Update:
             self._store_pieces(outcome, held)
             done = min(done + outcome.size, changes.read_bytes)  # archives hold more than their size
             self._progress("Reading", done, changes.total_bytes)
+        if 0 < done < changes.total_bytes:  # the last files were unchanged, or not counted yet
+            self._progress("Reading", changes.total_bytes, changes.total_bytes)
         gone = [id_to_key(piece_id) for piece_id in changes.gone if state.skipped.pop(piece_id, None) is None]
         writer.delete_pieces(gone)
         summary.removed += len(gone)

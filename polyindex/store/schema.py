@@ -24,11 +24,12 @@ _NUMBER = re.compile(r"(\d+)(\.\d+)?")
 _METADATA_TOKEN = re.compile(rf"\b[a-g]#|(?<![\d.])\d+\.\d+(?![\d.])|{_TOKEN.pattern}")
 _ACCIDENTALS = str.maketrans("♯♭", "#b")
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_STROKES = str.maketrans("łøđ", "lod")  # Unicode does not take these apart
 _MAX_TOKEN = 200  # characters; Whoosh cannot store a term of any length
 
 
 def _fold(text: str) -> str:
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold())).translate(_STROKES)
 
 
 class NameTokenizer(analysis.Tokenizer):

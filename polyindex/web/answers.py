@@ -42,14 +42,13 @@ def search_file(index: Index, asked: requests.FileSearch, upload: Upload) -> lis
 def results(index: Index, asked: requests.TextSearch) -> Json:
     """The hits, with all that is needed to draw and play them."""
     hits = _find(index, asked)
-    keeps_pitch = asked.match.lower() in ("both", "pitch")
     return {
         "remarks": hits.remarks,
-        "hits": [_drawable(index, hit, hits.melody, keeps_pitch) for hit in hits],
+        "hits": [_drawable(index, hit, hits.melody) for hit in hits],
     }
 
 
-def _drawable(index: Index, hit: Hit, melody: Melody | None, keeps_pitch: bool) -> Json:
+def _drawable(index: Index, hit: Hit, melody: Melody | None) -> Json:
     context = min(SETTINGS.context_seconds, max((hit.end - hit.start) / 2, _LEAST_CONTEXT))
     start = max(hit.start - context, min(hit.start, 0))
     end = min(hit.end + context, start + SETTINGS.passage_seconds)
@@ -57,7 +56,7 @@ def _drawable(index: Index, hit: Hit, melody: Melody | None, keeps_pitch: bool) 
         **hit.to_dict(),
         "roll": notes_to_roll(index.notes(hit.piece), start, end),
         "missed_notes": missed_notes(hit, melody),
-        "altered_notes": altered_notes(hit, melody) if keeps_pitch else [],
+        "altered_notes": altered_notes(hit, melody),
     }
 
 

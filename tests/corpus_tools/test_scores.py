@@ -77,5 +77,5 @@ def test_abc_that_would_never_finish_is_refused(music):
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setattr(scores, "find_spec", lambda name: None)
-    with pytest.raises(ReadError, match=r"pip install '\.\[scores\]'"):
+    with pytest.raises(ReadError, match="pip install music21"):
         parse_notes(FILES["a.abc"], "a.abc")

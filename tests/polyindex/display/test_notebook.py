@@ -31,7 +31,7 @@ def test_hits_show_their_titles_as_text_and_their_notes(index):
 
 
 def test_no_hits_show_the_remark(index):
-    assert "Nothing matches" in index.search(to_text(THEME), where="title:absent")._repr_html_()
+    assert "Nothing passes the filter" in index.search(to_text(THEME), where="title:absent")._repr_html_()
 
 
 def test_patterns_show_their_occurrences(index):

@@ -36,6 +36,11 @@ def test_qrels_however_they_were_saved(saved, text):
     assert read_qrels(saved(text)) == {"q1": {"a, b.mid": 1}, "q2": {"c.mid": 0}}
 
 
+@pytest.mark.parametrize("text", ["query,piece\nq1,a b.mid\n", "Answers\nPiece;Query;\na b.mid;q1;\n"])
+def test_a_list_of_answers_needs_no_grades(saved, text):
+    assert read_qrels(saved(text)) == {"q1": {"a b.mid": 1}}
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

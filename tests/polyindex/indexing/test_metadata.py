@@ -1,6 +1,7 @@
 import pytest
 
 from polyindex import InputError, PolyindexWarning, QueryError
+from polyindex.store.schema import NameTokenizer
 from tests.music import tune
 from tests.polyindex.indexing.building import add, build, counts, ids, write
 
@@ -9,6 +10,10 @@ File;Composer;Year (made);Title\r
 a.mid;Dvořák;1893;New World\r
 .\\sub\\c.mid;J. S. Bach;722;Prelude BWV 846\r
 """
+
+
+def test_letters_with_a_stroke_are_found_without_it():
+    assert [token.text for token in NameTokenizer()("Lutosławski, Nørgård")] == ["lutoslawski", "norgard"]
 
 
 def table(folder, text):
