@@ -10,6 +10,8 @@ from corpus_tools.notes import Floats
 from polyindex._jit import kernel
 from polyindex.words.leading import Ints
 
+SPOT_BITS = 29
+
 
 class Anchors(NamedTuple):
     """For each place, one note that is taken to match, from which alignment grows both ways.
@@ -37,6 +39,10 @@ class Anchors(NamedTuple):
     def take(self, selection: NDArray[Any] | slice) -> "Anchors":
         """Some of the places."""
         return Anchors._make(column[selection] for column in self)
+
+    def spots(self) -> Ints:
+        """Each anchor's note and query note, as `SPOT_BITS` bits that rise with the time."""
+        return (self.tick % (1 << SPOT_BITS - 12) << 8 | self.query_note) << 4 | self.pitch_class
 
 
 NO_ANCHORS = Anchors._make([*np.empty((5, 0), np.int64), *np.empty((2, 0))])

@@ -7,7 +7,7 @@ from corpus_tools.melody import Melody, pitch_to_name
 from corpus_tools.notes import Floats, Notes
 from polyindex._jit import kernel
 from polyindex.melody.aligning import QUICK, THOROUGH, Aligner, Alignments
-from polyindex.melody.anchors import NO_ANCHORS, Anchors, join_anchors, ranks_in_groups
+from polyindex.melody.anchors import NO_ANCHORS, SPOT_BITS, Anchors, join_anchors, ranks_in_groups
 from polyindex.melody.settings import Pass, Settings
 from polyindex.melody.tune import PITCH, Tune
 from polyindex.query.base import Explanation, Ints, Match, Ranking
@@ -15,6 +15,7 @@ from polyindex.store.snapshot import Mask, RecordSet
 
 _TRIES_A_PIECE, _FINALS_A_PIECE, _MAX_PLACES = 4, 2, 48
 _PROMISE_SHARE = 0.5  # of a piece's best chain, for another chain to be aligned as a further place
+_PROMISE_STEPS = 128  # in a nat
 _CHANCE_RANK = 32  # a piece this far down is taken to match by chance: few works have more versions
 _LEAST_CHANCE = 0.4
 _SAME_PLACE = 0.7  # the overlap from which two matches are one place
@@ -44,15 +45,22 @@ class Places:
 
     def try_anchors(self, anchors: Anchors, count: int) -> None:
         """Align the most promising anchors quickly, a few in each piece, and keep the rest for `ranking`."""
-        anchors = anchors.take(
-            np.lexsort((anchors.tick, self._records.keys[anchors.number], -anchors.promise))
-        )
+        # Sorting by one integer is several times as quick as by its three parts.
+        promise = (anchors.promise * _PROMISE_STEPS).astype(np.int64).clip(max=(1 << 19) - 1)
+        order = (-promise << 15 | self._records.keys[anchors.number] & 0x7FFF) << SPOT_BITS | anchors.spots()
+        anchors = anchors.take(order.argsort())
         ranks, best = ranks_in_groups(anchors.number, len(self._records.live))
         chosen = ranks < _TRIES_A_PIECE
         chosen &= np.cumsum(chosen) <= count
-        self._add(anchors.take(chosen))
+        self._add(self._not_yet_tried(anchors.take(chosen)))
         hopeful = (ranks < _MAX_PLACES) & (anchors.promise >= _PROMISE_SHARE * anchors.promise[best])
         self._untried = anchors.take(hopeful & ~chosen)
+
+    def _not_yet_tried(self, anchors: Anchors) -> Anchors:
+        if not len(self._anchors.number):
+            return anchors
+        new, old = (each.number << SPOT_BITS | each.spots() for each in (anchors, self._anchors))
+        return anchors.take(~np.isin(new, old))
 
     def _best_first(self) -> tuple[Ints, Ints]:
         """The rows that match at all, best first, and the rank of each within its piece."""
