@@ -27,7 +27,7 @@ from polyindex import Index
 from polyindex.query.formulations import formulate, melody_to_words
 from tests.polyindex.web.serving import serve
 
-PIECES, CALLS = 10, 5
+PIECES, STARTS = 10, 5
 
 
 class Sample(NamedTuple):
@@ -142,7 +142,7 @@ def cell(seconds: list[float]) -> str:
 def measure(index: Index, samples: list[Sample], scratch: Path) -> dict[str, list[str]]:
     cells, where = {}, {"POLYINDEX": str(index.path)}
     with serve(index.path) as address, httpx.Client(base_url=address, timeout=600, trust_env=False) as client:
-        for cases in zip(*(features(index, sample, scratch) for sample in samples[:CALLS]), strict=True):
+        for cases in zip(*(features(index, sample, scratch) for sample in samples), strict=True):
             first, cases = cases[0], cases[:1] if cases[0].once else cases
             calls = [timed(case.call)[1] for case in cases]
             command = [run_command(*first.command, **where).seconds] if first.command else []
@@ -159,7 +159,7 @@ def measure(index: Index, samples: list[Sample], scratch: Path) -> dict[str, lis
 
 def start_up(index: Index, samples: list[Sample], scratch: Path) -> Iterator[list[str]]:
     def best(*words: object) -> float:
-        return min(run_python(*words).seconds for _ in range(CALLS))
+        return min(run_python(*words).seconds for _ in range(STARTS))
 
     numba, search = best("-c", "import numba"), ["search", samples[0].tune, "--index"]
     yield ["`--help`", f"{best('-m', 'polyindex', '--help'):.2f}"]

@@ -189,9 +189,7 @@ class Index:
         mask = allowed(snapshot, snapshot.patterns, where)
         return searching.search(snapshot, snapshot.patterns, mask, query, request)
 
-    def similar(
-        self, id_or_source: Any, *, top: int = 15, where: str | None = None, harmony: bool = True
-    ) -> list["Version"]:
+    def similar(self, id_or_source: Any, *, top: int = 15, where: str | None = None) -> list["Version"]:
         """The other versions of a whole piece, and the pieces that share a passage with it, best first.
 
         Parameters
@@ -199,21 +197,17 @@ class Index:
         id_or_source
             A piece's id, a file, a list of notes, a ``PrettyMIDI`` or a ``MidiFile``. The piece itself is
             left out, also when it is given as the file that was indexed.
-        harmony
-            Whether to look also for pieces that share only their chords. The first such search of a commit
-            reads every piece's notes.
         """
         from polyindex.versions.similar import find_similar
 
         snapshot = self.snapshot
-        return find_similar(snapshot, allowed(snapshot, snapshot.pieces, where), id_or_source, top, harmony)
+        return find_similar(snapshot, allowed(snapshot, snapshot.pieces, where), id_or_source, top)
 
     def duplicates(
         self,
         *,
         against: AnyPath | None = None,
         where: str | None = None,
-        harmony: bool = True,
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: Progress = no_progress,
@@ -221,8 +215,7 @@ class Index:
         """The clusters of files that are the same piece, largest first.
 
         With `against`, a folder, file or archive, the result is instead what each of its files shares with
-        the index. Nothing is added, and `harmony` is as for `similar`. `jobs`, `scheduler` and `progress`
-        are as for `add`.
+        the index. Nothing is added. `jobs`, `scheduler` and `progress` are as for `add`.
         """
         from polyindex.versions.duplicates import find_clusters, find_overlaps
         from polyindex.versions.sharing import SharedPieces
@@ -233,7 +226,7 @@ class Index:
         with Workers(jobs, scheduler) as workers:
             if against is None:
                 return find_clusters(shared, workers, progress)
-            return find_overlaps(shared, Path(against), harmony, workers, progress)
+            return find_overlaps(shared, Path(against), workers, progress)
 
     def piece(self, piece_id: str) -> Piece:
         """A piece's entry."""

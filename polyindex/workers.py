@@ -24,6 +24,7 @@ Progress = Callable[[str, int, int], None]
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}  # loky takes the pages of a mapped index for a leak
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
@@ -130,7 +131,9 @@ def start_pool(jobs: int) -> Any:
     """An executor with `jobs` local processes, which end when this one does."""
     import loky  # unlike multiprocessing, it never runs the user's script again in a worker
 
-    return loky.ProcessPoolExecutor(jobs, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
+    return loky.ProcessPoolExecutor(
+        jobs, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD | _NO_RESTARTS
+    )
 
 
 @contextmanager

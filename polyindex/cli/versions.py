@@ -31,9 +31,6 @@ if TYPE_CHECKING:
     from polyindex.versions.results import Cluster, Overlap, Passage, Version
 
 CsvOption = Annotated[Path | None, typer.Option(metavar="OUT.csv", help="Also write the rows as CSV.")]
-HarmonyOption = Annotated[
-    bool, typer.Option(help="Also look for pieces that share only their chords, which reads the whole index.")
-]
 
 _PASSAGE_COLUMNS = ["in query>", "in piece>", "shift>", "tempo>"]
 _HIT_COLUMNS = ["score>", "relation", "id", "of query>", "of piece>", "passages>", *_PASSAGE_COLUMNS]
@@ -51,7 +48,6 @@ def similar(
     index: IndexOption = DEFAULT_INDEX,
     top: TopOption = 15,
     where: WhereOption = None,
-    harmony: HarmonyOption = True,
     passages: Annotated[bool, typer.Option("--passages", help="List every shared passage.")] = False,
     csv: CsvOption = None,
     json: JsonOption = False,
@@ -62,7 +58,7 @@ def similar(
     check_outputs([csv] if csv else [], [index, Path(source)])
     opened = Index.open(index)
     load_numba()
-    hits = opened.similar(source, top=top, where=where, harmony=harmony)
+    hits = opened.similar(source, top=top, where=where)
     if source in opened and os.path.isfile(source):
         tell(f"Searched for the indexed piece {source}. For the file here, write ./{source}")
     if csv:
@@ -88,9 +84,6 @@ def duplicates(
         typer.Option(metavar="DIR", help="Check this folder, archive or file against the index instead."),
     ] = None,
     where: WhereOption = None,
-    harmony: Annotated[
-        bool, typer.Option(help="With --against: also look for pieces that share only their chords.")
-    ] = True,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
     csv: CsvOption = None,
@@ -103,7 +96,7 @@ def duplicates(
     with Index.open(index) as opened, show_progress() as progress:
         load_numba()
         found: list[Any] = opened.duplicates(
-            against=against, where=where, harmony=harmony, jobs=jobs, scheduler=scheduler, progress=progress
+            against=against, where=where, jobs=jobs, scheduler=scheduler, progress=progress
         )
         total = len(opened.pieces(where=where))
     if json:

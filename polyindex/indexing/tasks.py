@@ -15,6 +15,7 @@ from polyindex.profile import Profile
 from polyindex.store.drafts import Draft, Drafter
 from polyindex.store.rows import Record, as_stored, id_to_key
 from polyindex.store.segment import MusicSegment, Segment
+from polyindex.words.chords import frames_to_outline, notes_to_frames
 from polyindex.words.encodings import paper_encoding
 from polyindex.words.voice import VoiceEncoding
 
@@ -59,6 +60,10 @@ def make_record(details: dict[str, Any], notes: Notes, profile: Profile) -> Reco
             record.words[name], reduced = paper_encoding(profile.paper).encode(notes, all_paths=name == "all")
             if reduced:
                 details["reduced_windows"] = reduced
+    if "piece" not in details:  # a pattern names its piece
+        record.outline = frames_to_outline(
+            notes_to_frames(notes.onset, notes.duration, notes.pitch.astype(np.int64))
+        )
     return record
 
 

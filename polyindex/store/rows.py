@@ -15,7 +15,7 @@ from polyindex.store.tables import Columns
 from polyindex.words import Words
 
 #: The tables in which each record has a run of rows.
-RECORD_TABLES = ("notes", "tempos", "metres", "details", "members")
+RECORD_TABLES = ("notes", "tempos", "metres", "details", "members", "outlines")
 ON_TOP = 0x80  # set in a stored velocity when the note is on its part's top line
 _LAST_TRACK = 0xFFF  # a part is a track and a channel in 16 bits
 _LONGEST = float(np.finfo(np.float16).max)
@@ -32,6 +32,8 @@ class Record:
         JSON data with at least ``id``; a pattern's also names its ``piece``.
     members
         For a pattern, the indices in its piece of the exemplar's notes and then of each occurrence's.
+    outline
+        For a piece, the outline of its chord changes.
     """
 
     details: dict[str, Any]
@@ -39,6 +41,7 @@ class Record:
     on_top: NDArray[np.bool_]
     words: dict[str, Words]
     members: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    outline: NDArray[np.int8] = field(default_factory=lambda: np.empty(0, np.int8))
 
 
 def id_to_key(record_id: str) -> int:
@@ -69,6 +72,7 @@ def record_to_rows(record: Record) -> dict[str, Columns]:
         "metres": dict(zip(_METRE_COLUMNS, notes.timeline.metres.T, strict=True)),
         "details": _compress(json.dumps(record.details, separators=(",", ":")).encode()),
         "members": _compress(members),
+        "outlines": {"cell": record.outline.ravel()},
     }
 
 

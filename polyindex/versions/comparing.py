@@ -10,12 +10,13 @@ from corpus_tools.notes import Floats
 from polyindex.store.snapshot import RecordSet
 from polyindex.versions.copies import Copy, match_copy
 from polyindex.versions.following import align
-from polyindex.versions.harmony import FRAME, align_frames, notes_to_frames
+from polyindex.versions.harmony import align_frames
 from polyindex.versions.probe import Probe
 from polyindex.versions.results import Passage, Relation, Version
 from polyindex.versions.seeding import Candidate
 from polyindex.versions.settings import load_settings
 from polyindex.versions.stored import Plain, read_plain
+from polyindex.words.chords import FRAME, notes_to_frames
 
 _JOIN_SECONDS = 4.0  # runs this close, that carry on from one another, are one passage
 _JOIN_SLACK, _JOIN_SPREAD = 0.75, 0.3
@@ -69,7 +70,7 @@ def compare(records: RecordSet, probe: Probe, candidate: Candidate) -> Version |
 def compare_harmony(records: RecordSet, probe: Probe, number: int, shift: int) -> Version | None:
     """A piece as a hit by its chords alone, `shift` semitones above the query's."""
     settings, other = load_settings().harmony, read_plain(records, number)
-    frames = notes_to_frames(other)
+    frames = notes_to_frames(*other)
     found = align_frames(probe.frames, frames, shift)
     if not found or found.lead < settings.hit_lead * found.seconds:
         return None

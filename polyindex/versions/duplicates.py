@@ -59,9 +59,7 @@ def _look_beyond(pieces: RecordSet, links: list[Link], crowded: list[int]) -> li
     return [Job(number, members[label]) for label, numbers in scouts.items() for number in numbers[:_SCOUTS]]
 
 
-def find_overlaps(
-    shared: SharedPieces, path: Path, harmony: bool, workers: Workers, progress: Progress
-) -> list[Overlap]:
+def find_overlaps(shared: SharedPieces, path: Path, workers: Workers, progress: Progress) -> list[Overlap]:
     """An entry for each file at `path`, in order of id. Each that cannot be read gives a warning too."""
     try:
         listing = walk(path)
@@ -70,7 +68,7 @@ def find_overlaps(
     if not listing.sources:
         raise InputError(f"{path} holds no MIDI files, scores or archives")
     overlaps = [Overlap(name, [], cause) for name, cause in listing.unreadable.items()]
-    task, batches = partial(check_files, shared, harmony), _read_batches(listing.sources, progress)
+    task, batches = partial(check_files, shared), _read_batches(listing.sources, progress)
     for found in workers.map(task, batches, warm_up=partial(warm_up, shared.open())):
         overlaps += found
     overlaps.sort(key=lambda overlap: overlap.file)

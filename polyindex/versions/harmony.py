@@ -3,32 +3,18 @@
 Two transcriptions of a strummed song may share no line of four notes, and so no word. Their harmony still
 runs in step from start to end. An *outline* of each piece's chord changes picks a few candidates, which
 are then aligned frame by frame.
-
-Conventions
------------
-A *frame* is half a second, counted from the first note. Its twelve pitch classes form a unit vector, less the
-piece's mean, so that being in one key counts for nothing. A silent frame is zero.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from corpus_tools.notes import Floats
-from polyindex._jit import inner_kernel, kernel
+from polyindex._jit import kernel
 from polyindex.store.snapshot import Mask, RecordSet
 from polyindex.versions.settings import load_settings
-from polyindex.versions.stored import Plain, read_plain
+from polyindex.words.chords import FRAME, Frames, Outlines, frames_to_outline
 from polyindex.words.leading import Ints
 
-Frames = NDArray[np.float32]
-Outlines = NDArray[np.int8]
-
-FRAME = 0.5  # seconds
-_MOST_FRAMES = 960  # aligning takes the square of this
-_SHORTEST, _LONGEST = 0.1, 3.0  # the seconds for which a note counts
-_LAGS = (1, 6)  # frames: the chords themselves, and what they move to
 _CHANCE = 0.45  # two frames count as agreeing by what their cosine has above this
 _SLIP = 0.5  # the cost of skipping a frame
 _OWN_BAND = 4  # frames on each side of a path, which a rival must avoid
@@ -51,22 +37,17 @@ class Agreement(NamedTuple):
     last: tuple[int, int]
 
 
-def notes_to_frames(notes: Plain) -> Frames:
-    """A row for each frame of a piece, up to a limit."""
-    count = int((notes.onset[-1] - notes.onset[0] + _LONGEST) / FRAME) + 1
-    frames = np.zeros((min(count, _MOST_FRAMES), 12), np.float32)
-    _fill_frames(*notes, frames, np.zeros(12))
-    return frames
-
-
 def nearest_outlines(records: RecordSet, allowed: Mask, frames: Frames, count: int) -> list[tuple[int, int]]:
     """The allowed records whose outlines are most like that of `frames`, each with its transposition."""
-    own, numbers = _outline(frames), np.flatnonzero(allowed)
+    own, numbers = frames_to_outline(frames), np.flatnonzero(allowed)
     if not len(numbers):
         return []
     keys = np.array([np.roll(own, shift, (1, 2)).ravel() for shift in range(12)])
     fits, shifts = np.empty((2, len(numbers)), np.int64)
-    _fit_outlines(_outlines(records), numbers, keys, fits, shifts)
+    bounds = numbers.searchsorted(records.bases)
+    for segment, base, start, stop in zip(records.segments, records.bases, bounds, bounds[1:], strict=False):
+        outlines = segment.table("outlines").verified()["cell"].reshape(segment.count, own.size)
+        _fit_outlines(outlines, numbers[start:stop] - base, keys, fits[start:stop], shifts[start:stop])
     best = np.flatnonzero(fits >= np.sort(fits)[-count:][0])
     best = best[np.lexsort((records.keys[numbers[best]], -fits[best]))[:count]]
     return list(zip(numbers[best].tolist(), ((shifts[best] + 6) % 12 - 6).tolist(), strict=True))
@@ -94,25 +75,6 @@ def align_frames(own: Frames, other: Frames, shift: int) -> Agreement | None:
     return Agreement(seconds, seconds - float(totals.max()) * to_seconds, first, last)
 
 
-def _outline(frames: Frames) -> Outlines:
-    """For each lag, how each pitch class goes with each other that much later."""
-    products = np.array([frames[:-lag].T @ frames[lag:] for lag in _LAGS])
-    norms = np.sqrt(np.square(products).sum((1, 2), keepdims=True))
-    outline: Outlines = np.rint(products * (127 / (norms + 1e-6))).astype(np.int8)
-    return outline
-
-
-def _outlines(records: RecordSet) -> Outlines:
-    """A row for each record. The first call for a commit reads all of its notes."""
-    if _outlines not in records.cache:
-        table = np.zeros((len(records.live), len(_LAGS) * 144), np.int8)
-        for number in records:
-            table[number] = _outline(notes_to_frames(read_plain(records, number))).ravel()
-        records.cache[_outlines] = table
-    outlines: Outlines = records.cache[_outlines]
-    return outlines
-
-
 @kernel
 def _fit_outlines(outlines: Outlines, numbers: Ints, keys: Outlines, fits: Ints, shifts: Ints) -> None:
     """Each record's best dot product with `keys`, and its row. BLAS would spend longer waking its threads."""
@@ -124,40 +86,6 @@ def _fit_outlines(outlines: Outlines, numbers: Ints, keys: Outlines, fits: Ints,
                 fit = np.int32(fit + key[cell] * outline[cell])
             if shift == 0 or fit > fits[place]:
                 fits[place], shifts[place] = fit, shift
-
-
-@inner_kernel
-def _normalise(frames: Frames, frame: int) -> None:
-    """Centre a frame on zero and give it length 1, unless it is flat."""
-    total = squares = 0.0
-    for step in range(12):
-        total += frames[frame, step]
-        squares += frames[frame, step] * frames[frame, step]
-    spread = squares - total * total / 12
-    scale = 1 / np.sqrt(spread) if spread > 1e-4 else 0.0
-    for step in range(12):
-        frames[frame, step] = (frames[frame, step] - total / 12) * scale
-
-
-@kernel
-def _fill_frames(onset: Floats, duration: Floats, pitch: Ints, frames: Frames, mean: Floats) -> None:
-    """`frames` and `mean` start as zeros."""
-    for note in range(len(onset)):
-        start = (onset[note] - onset[0]) / FRAME
-        end = start + min(max(duration[note], _SHORTEST), _LONGEST) / FRAME
-        for frame in range(int(start), min(int(end) + 1, len(frames))):
-            frames[frame, pitch[note] % 12] += min(end, frame + 1.0) - max(start, float(frame))
-    for frame in range(len(frames)):
-        for step in range(12):
-            frames[frame, step] = np.sqrt(frames[frame, step])  # so that doubled parts do not drown the rest
-        _normalise(frames, frame)
-        for step in range(12):
-            mean[step] += frames[frame, step] / len(frames)
-    for frame in range(len(frames)):
-        if frames[frame, 0] or frames[frame, 1]:
-            for step in range(12):
-                frames[frame, step] -= mean[step]
-            _normalise(frames, frame)
 
 
 @kernel

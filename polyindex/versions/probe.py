@@ -16,10 +16,10 @@ from polyindex._jit import kernel
 from polyindex.store.snapshot import RecordSet
 from polyindex.versions.counting import count_words
 from polyindex.versions.figures import find_figures, shapes_to_steps
-from polyindex.versions.harmony import Frames, notes_to_frames
 from polyindex.versions.settings import load_settings
 from polyindex.versions.stored import Plain
 from polyindex.words import Words
+from polyindex.words.chords import Frames, notes_to_frames
 from polyindex.words.leading import Ints
 from polyindex.words.voice import RHYTHM_CODES, TICK, TIERS, WORD_NOTES, VoiceEncoding
 
@@ -101,7 +101,7 @@ def make_probe(records: RecordSet, notes: Notes) -> Probe:
     weights = nats / np.sqrt(np.bincount(code_of)[code_of])
     tries = max(len(notes), _FEWEST_NOTES) / _USUAL_NOTES * max(index.total / _USUAL_POSTINGS, 1)
     handicap = settings.chance_nats * math.log(tries)
-    return Probe(plain, notes_to_frames(plain), words, spelling, counts, weights, worth, handicap)
+    return Probe(plain, notes_to_frames(*plain), words, spelling, counts, weights, worth, handicap)
 
 
 def _sure_words(words: Words) -> Words:

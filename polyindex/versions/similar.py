@@ -13,21 +13,22 @@ from polyindex.errors import NotFoundError, QueryError
 from polyindex.store.rows import as_stored, id_to_key
 from polyindex.store.snapshot import Mask, RecordSet, Snapshot
 from polyindex.versions.comparing import compare, compare_harmony
-from polyindex.versions.harmony import FRAME, nearest_outlines
+from polyindex.versions.harmony import nearest_outlines
 from polyindex.versions.probe import make_probe
 from polyindex.versions.results import Version
 from polyindex.versions.seeding import find_candidates
 from polyindex.versions.settings import load_settings
+from polyindex.words.chords import FRAME
 
 
-def find_similar(snapshot: Snapshot, allowed: Mask, source: Any, top: int, harmony: bool) -> list[Version]:
+def find_similar(snapshot: Snapshot, allowed: Mask, source: Any, top: int) -> list[Version]:
     """The best `top` of the allowed pieces. `source` is a piece's id, or else anything that holds notes."""
     if top < 1:
         raise QueryError("top must be at least 1")
     snapshot.pieces.profile.require_words("voice")
     notes, itself = _read(snapshot, source)
     is_itself = partial(_is_file, snapshot, source) if itself is None else itself.__eq__
-    return rank_versions(snapshot.pieces, allowed, notes, top, harmony, is_itself)[:top]
+    return rank_versions(snapshot.pieces, allowed, notes, top, is_itself)[:top]
 
 
 def rank_versions(
@@ -35,7 +36,6 @@ def rank_versions(
     allowed: Mask,
     notes: Notes,
     top: int,
-    harmony: bool,
     left_out: Callable[[int], bool] = lambda _: False,
 ) -> list[Version]:
     """The hits for notes at the store's precision, best first: all that a search for `top` of them meets."""
@@ -49,7 +49,7 @@ def rank_versions(
     }
     hits = list(found.values())
     has_room = sum(hit.relation in ("copy", "version") for hit in hits) < top
-    if harmony and has_room and len(probe.frames) * FRAME >= settings.harmony.hit_seconds:
+    if has_room and len(probe.frames) * FRAME >= settings.harmony.hit_seconds:
         rest = allowed.copy()
         rest[list(found)] = False
         nearest = nearest_outlines(pieces, rest, probe.frames, settings.harmony.pieces + 1)

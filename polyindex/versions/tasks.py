@@ -82,10 +82,10 @@ def _cells(spans: Iterable[tuple[float, float]]) -> int:
 def warm_up(pieces: RecordSet) -> None:
     """Compile the kernels once, so that the workers need not each do it."""
     for number in islice(pieces, 1):
-        rank_versions(pieces, pieces.live, pieces.notes(number), 1, harmony=False)
+        rank_versions(pieces, pieces.live, pieces.notes(number), 1)
 
 
-def check_files(shared: SharedPieces, harmony: bool, items: list[Item]) -> list[Overlap]:
+def check_files(shared: SharedPieces, items: list[Item]) -> list[Overlap]:
     """What each file shares with the allowed pieces, or why it cannot be read."""
     pieces, overlaps, top = shared.open(), [], load_settings().against_top
     for item in items:
@@ -98,6 +98,6 @@ def check_files(shared: SharedPieces, harmony: bool, items: list[Item]) -> list[
         except ReadError as error:
             overlaps.append(Overlap(item.id, [], str(error)))
         else:
-            versions = rank_versions(pieces, shared.allowed, as_stored(notes), top, harmony)
+            versions = rank_versions(pieces, shared.allowed, as_stored(notes), top)
             overlaps.append(Overlap(item.id, [version for version in versions if version.convincing][:top]))
     return overlaps

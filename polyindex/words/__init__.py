@@ -1,4 +1,4 @@
-"""Notes to musical words: the paper's (`paper`) and voice-led ones (`voice`).
+"""Notes to musical words: the paper's (`paper`) and voice-led ones (`voice`); and to chords (`chords`).
 
 Conventions
 -----------

@@ -57,7 +57,7 @@ def test_each_damaged_column_is_named_and_never_gives_a_wrong_answer(sound, copy
         path = entry.path(copy, ".arr")
         whole = path.read_bytes()
         for table, (rows, _, columns) in entry.layout.items():
-            for _, offset in columns.values():
+            for _, offset in columns.values() if rows else ():
                 noise = bytes(byte ^ rng.randrange(1, 256) for byte in whole[offset : offset + rows])
                 path.write_bytes(whole[:offset] + noise + whole[offset + rows :])
                 (fault,) = sound.open(copy).check()

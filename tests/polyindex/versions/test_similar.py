@@ -57,7 +57,6 @@ def test_another_strumming_is_found_by_its_harmony(songs_index):
     assert (hit.id, hit.relation, hit.convincing) == ("strummed.mid", "harmony", True)
     assert (hit.longest.transposition, hit.longest.tempo_ratio) == pytest.approx((3, 1.05), abs=0.02)
     assert min(hit.query_share, hit.share) > 0.9
-    assert not songs_index.similar(other, harmony=False)
     assert not songs_index.similar(strummed(progression(2), 0.25))
 
 
