@@ -81,7 +81,7 @@ def measure(name: str, folders: list[Path], path: Path, queries: Path) -> list[s
         f"{run.seconds:.0f}",
         f"{info['bytes'] / 1e9:.2f}",
         f"{run.peak_mb:,.0f}",
-        *(f"{result.mrr:.3f}, {result.median_ms:.1f} ms" for result in results),
+        *(f"{result.mrr:.3f}, {result.median_ms:.1f} ms, {result.p95_ms:.0f} ms" for result in results),
     ]
 
 
@@ -104,7 +104,7 @@ def main() -> None:
     if any((options.work / name).exists() for name in ("corpus", "real", "large")):
         parser.error(f"{options.work} already holds an index")
     headings = ["collection", "pieces", "M notes", "build s", "GB", "peak MB"]
-    print_table("Scale", [*headings, *(f"`{name}`: MRR, median" for name in SETS)], rows(options))
+    print_table("Scale", [*headings, *(f"`{name}`: MRR, median, p95" for name in SETS)], rows(options))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from polyindex.errors import InputError
 Qrels = dict[str, dict[str, float]]
 
 _FORM = "a line is 'QUERY 0 PIECE RELEVANCE', such as 'q1 0 bach/fugue.mid 1'"
-_GRADE = re.compile(r"[-+]?\d{1,9}([.,]\d+)?")
+_GRADE = re.compile(r"[-+]?\d{1,9}([.,]\d+)?([eE][-+]?\d{1,2})?")
 _SPACED = re.compile(r"(\S+)\s+(\d+|[Qq]0)\s+(\S|\S.*\S)\s+([-+]?\d+(?:[.,]0+)?)")
 _COMMENT = re.compile(r"#($|\s)")
 _TREC_COLUMNS = [0, 2, 3]  # query, piece and grade
