@@ -31,7 +31,8 @@ def template(tmp_path_factory):
         write_midi(folder / name, theme + moved(theme, 5, start=24))
     (folder / "pieces.csv").write_text("id,composer,year\nold/one.mid,Beethoven,1810\n")
     polyindex.Index.create(folder / ".polyindex").add(folder / "midi", jobs=1)
-    return folder
+    # With its files gone from the old place, `index midi/` in a copy keeps the ids.
+    return folder.rename(folder.with_name("moved docs"))
 
 
 def blocks(page, language):
