@@ -49,6 +49,7 @@ def commands(page):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if commands(p) or blocks(p, "python")], ids=lambda p: p.name
 )
+@pytest.mark.filterwarnings("ignore:.*takes that folder.s place")
 def test_the_examples_run(page, template, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(template, tmp_path / "work"))
     monkeypatch.delenv("POLYINDEX", raising=False)
