@@ -48,7 +48,7 @@ class Places:
         # Sorting by one integer is several times as quick as by its three parts.
         promise = (anchors.promise * _PROMISE_STEPS).astype(np.int64).clip(max=(1 << 19) - 1)
         order = (-promise << 15 | self._records.keys[anchors.number] & 0x7FFF) << SPOT_BITS | anchors.spots()
-        anchors = anchors.take(order.argsort())
+        anchors = anchors.take(order.argsort(kind="stable"))  # ties must not depend on the segments
         ranks, best = ranks_in_groups(anchors.number, len(self._records.live))
         chosen = ranks < _TRIES_A_PIECE
         chosen &= np.cumsum(chosen) <= count
@@ -59,7 +59,10 @@ class Places:
     def _not_yet_tried(self, anchors: Anchors) -> Anchors:
         if not len(self._anchors.number):
             return anchors
-        new, old = (each.number << SPOT_BITS | each.spots() for each in (anchors, self._anchors))
+        new, old = (
+            (each.number << 7 | each.query_pitch & 127) << SPOT_BITS | each.spots()
+            for each in (anchors, self._anchors)
+        )
         return anchors.take(~np.isin(new, old))
 
     def _best_first(self) -> tuple[Ints, Ints]:

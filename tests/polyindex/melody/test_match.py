@@ -1,10 +1,11 @@
+import random
 from itertools import pairwise
 
 import pytest
 
 from corpus_tools.melody import pitch_to_name
-from polyindex import QueryError
-from tests.music import line, tune
+from polyindex import Index, QueryError
+from tests.music import accompaniment, line, tune, write_midi
 from tests.polyindex.melody.tunes import MAJOR, MINOR, THEME, in_rhythm
 
 PITCHES = [pitch for _, pitch, _ in THEME]
@@ -57,3 +58,16 @@ def test_diatonic_finds_the_other_mode(index):
 def test_a_wrong_option_is_named(index, options, message):
     with pytest.raises(QueryError, match=message):
         index.search(THEME, **options)
+
+
+def test_tied_places_rank_alike_in_any_order_of_indexing(tmp_path):
+    pieces = [tune(seed, 200) + accompaniment(seed, 100) for seed in range(12)]
+    queries = [line(random.Random(seed).choices(range(60, 66), k=10)) for seed in range(12)]
+    paths = [write_midi(tmp_path / f"music/{seed}.mid", rows) for seed, rows in enumerate(pieces)]
+    found = []
+    for name, order in (("forwards", paths), ("backwards", paths[::-1])):
+        index = Index.create(tmp_path / name, "melody")
+        for half in (order[:6], order[6:]):
+            index.add(*half, patterns=False, jobs=1)
+        found.append([index.search(query, match="diatonic").to_list() for query in queries])
+    assert found[0] == found[1]
