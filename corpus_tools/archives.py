@@ -72,8 +72,10 @@ def _wanted_path(name: str) -> str:
 
 def _zip_name(member: zipfile.ZipInfo) -> str:
     """A name's bytes, read like those of a file on disk: macOS writes UTF-8 without the flag that says so."""
-    stored = member.filename.encode("utf-8" if member.flag_bits & _UTF8_FLAG else "cp437")
-    return stored.decode("utf-8", "surrogateescape")
+    # From Python 3.12, zipfile may take the name from a field that gives it in Unicode.
+    if member.flag_bits & _UTF8_FLAG or member.filename != member.orig_filename:
+        return member.filename
+    return member.filename.encode("cp437").decode("utf-8", "surrogateescape")
 
 
 def _zip_members(path: Path, allowance: int) -> Iterator[Member]:

@@ -1,9 +1,11 @@
 import io
 import os
 import random
+import struct
 import sys
 import tarfile
 import zipfile
+import zlib
 
 import pytest
 
@@ -124,3 +126,13 @@ def test_accents_in_a_zip_that_does_not_state_its_encoding(tmp_path, encoding, r
     path = pack(tmp_path / "a.zip", [("x" * len(name), DATA), ("Dvořák.mid", DATA)])
     path.write_bytes(path.read_bytes().replace(b"x" * len(name), name))
     assert [item.id for item in items(tmp_path)] == [f"a.zip/{read}", "a.zip/Dvořák.mid"]
+
+
+def test_a_zip_that_gives_a_second_name_in_unicode(tmp_path):
+    member = zipfile.ZipInfo("Dvorak.mid")
+    field = struct.pack("<BL", 1, zlib.crc32(b"Dvorak.mid")) + "Dvořák.mid".encode()
+    member.extra = struct.pack("<HH", 0x7075, len(field)) + field
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr(member, DATA)
+    name = "Dvořák.mid" if sys.version_info >= (3, 12) else "Dvorak.mid"
+    assert [(item.id, item.data) for item in items(tmp_path)] == [(f"a.zip/{name}", DATA)]
