@@ -79,7 +79,7 @@ class Index:
 
     def refresh(self) -> None:
         """Move on to the newest commit, if another process has made one."""
-        if commits.latest_stamp(self.path) != self.snapshot.stamp:
+        if commits.stamp_of(self.path, commits.latest_generation(self.path)) != self.snapshot.stamp:
             self._snapshot = open_snapshot(self.path)
 
     @property

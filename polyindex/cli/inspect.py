@@ -91,7 +91,7 @@ def words(
     from polyindex.query.formulations import melody_to_words
     from polyindex.store.commits import MARKER
     from polyindex.store.rows import as_stored
-    from polyindex.words.paper import PaperEncoding
+    from polyindex.words.encodings import paper_encoding
 
     if (words := words.lower()) not in ("env", "all"):
         raise InputError(f"--words is env or all, not '{words}'")
@@ -102,7 +102,7 @@ def words(
     if os.path.isfile(text):
         piece = read_notes(Path(text))
         _pass_on(piece.warnings)
-        encoding = PaperEncoding(chosen.paper)
+        encoding = paper_encoding(chosen.paper)
         found = encoding.encode(as_stored(piece), all_paths=words == "all")[0]
         pairs = sorted(set(zip(found.positions.tolist(), found.codes.tolist(), strict=True)))
         rows = [(position, encoding.code_to_word(code)) for position, code in pairs]

@@ -80,6 +80,11 @@ class Roots:
         scan = Scan({}, set(), {})
         for folder, listing, is_whole in list_paths(paths):
             self._scan_folder(scan, folder, listing, is_whole)
+        names: dict[int, list[str]] = defaultdict(list)
+        for origin in scan.sources:
+            names[origin.root].append(origin.name)
+        for number in {origin.root for origin in scan.covered}:
+            self._watch_mounts(scan, number, _folders_of(names[number]))
         return scan
 
     def path(self, origin: Origin) -> Path:
@@ -139,8 +144,6 @@ class Roots:
         scan.unreadable.update({origin_of(name): cause for name, cause in listing.unreadable.items()})
         if is_whole:
             scan.covered.add(Origin(outer, lead))
-            for number in (outer, *inner.values()):
-                self._watch_mounts(scan, number)
         filled = {origin.root for origin in sources}
         for number in inner.values():
             if number in filled:
@@ -149,10 +152,9 @@ class Roots:
                 path = self._roots[number]["path"]
                 warn(f"{path} has none of its files now, and may be unmounted: its pieces stay in the index")
 
-    def _watch_mounts(self, scan: Scan, number: int) -> None:
+    def _watch_mounts(self, scan: Scan, number: int, filled: set[str]) -> None:
         """Note the disks mounted inside a root: once unmounted, one looks like a folder of deleted files."""
         root = self._roots[number]
-        filled = _folders_of(origin.name for origin in scan.sources if origin.root == number)
         noted = set(root.pop("mounts", ())) & _folders_of(self._sizes[number])
         mounted = {name for name in filled | noted if os.path.ismount(self.path(Origin(number, name)))}
         absent = noted - filled - mounted

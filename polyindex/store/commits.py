@@ -72,9 +72,8 @@ def latest_generation(folder: Path) -> int:
     return generation if generation >= 0 else int(TOC._latest_generation(storage, INDEX_NAME))
 
 
-def latest_stamp(folder: Path) -> tuple[int, ...]:
-    """A value that changes with each commit, and when another index is put in the folder's place."""
-    generation = latest_generation(folder)
+def stamp_of(folder: Path, generation: int) -> tuple[int, ...]:
+    """What tells a commit from any other, even from that of another index put in the folder's place."""
     try:
         status = (folder / toc_name(generation)).stat()
     except FileNotFoundError:

@@ -18,7 +18,7 @@ from whoosh.searching import Searcher
 from xxhash import xxh3_64_intdigest
 
 from polyindex.errors import QueryError
-from polyindex.store.schema import TEXT_FIELDS, WordField
+from polyindex.store.schema import NUMBER, TEXT_FIELDS, WordField
 from polyindex.store.segment import COMPOUND, Segment
 from polyindex.store.snapshot import Mask, RecordSet
 from polyindex.store.tables import damaged
@@ -33,7 +33,6 @@ _MISPLACED = re.compile(
 )
 # Other search boxes' operators, which Whoosh would drop as punctuation.
 _FOREIGN = re.compile(r"&&|\||!=|(?<![^\s(])[-!](?=[\w(])")
-_NUMBER = re.compile(r"\d+(\.\d+)?")
 _DATE = re.compile(r"\b(\d{4})[-/]\d\d?[-/]\d\d?(?:[T ][\d:]+)?|\b\d\d?[-/.]\d\d?[-/.](\d{4})")
 _LARGEST_IN_A_DATE = 59  # besides the year
 _NOT_METADATA = ("id", "piece", *TEXT_FIELDS)
@@ -116,7 +115,7 @@ def _in_number_range(searcher: Searcher, leaf: query.TermRange) -> set[int]:
     """Words are not numbers, though they sort after them, and of a date only the year counts."""
     found: set[int] = set()
     for field, term in leaf.expanded_terms(searcher.reader()):
-        if not _NUMBER.fullmatch(text := term.decode()):
+        if not NUMBER.fullmatch(text := term.decode()):
             continue
         records = set(searcher.docs_for_query(query.Term(field, text)))
         if float(text) <= _LARGEST_IN_A_DATE:
@@ -148,7 +147,7 @@ def parse_filter(text: str, schema: Schema) -> query.Query:
             raise QueryError(f"the filter '{text}' cannot be read: {error}")
         is_pattern = isinstance(leaf, query.Wildcard | query.Prefix)
         if isinstance(leaf, query.TermRange) and _is_of_numbers(leaf):
-            is_misused = not all(map(_NUMBER.fullmatch, _bounds(leaf)))
+            is_misused = not all(map(NUMBER.fullmatch, _bounds(leaf)))
         else:
             is_misused = (
                 is_pattern and leaf.fieldname not in _NOT_METADATA and bool(re.search(r"\d", leaf.text))

@@ -19,7 +19,7 @@ RESERVED = frozenset(
 )
 
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
-_NUMBER = re.compile(r"(\d+)(\.\d+)?")
+NUMBER = re.compile(r"(\d+)(\.\d+)?")
 # The key of C# is not C, and 92.5 does not hold a 5.
 _METADATA_TOKEN = re.compile(rf"\b[a-g]#|(?<![\d.])\d+\.\d+(?![\d.])|{_TOKEN.pattern}")
 _ACCIDENTALS = str.maketrans("♯♭", "#b")
@@ -48,7 +48,7 @@ class NameTokenizer(analysis.Tokenizer):
         pattern = _METADATA_TOKEN if self.pad_numbers else _TOKEN
         folded = folded.translate(_ACCIDENTALS) if self.pad_numbers else folded
         for token.pos, text in enumerate(pattern.findall(folded) if tokenize else [folded]):
-            if self.pad_numbers and (number := _NUMBER.fullmatch(text)):
+            if self.pad_numbers and (number := NUMBER.fullmatch(text)):
                 text = number[1].zfill(12) + (number[2] or "").rstrip("0").rstrip(".")
             token.text = text[:_MAX_TOKEN]
             yield token

@@ -89,7 +89,8 @@ def open_snapshot(folder: Path) -> Snapshot:
     """Open the newest commit."""
     commits.check_format(folder)
     while True:
-        stamp, generation = commits.latest_stamp(folder), commits.latest_generation(folder)
+        generation = commits.latest_generation(folder)
+        stamp = commits.stamp_of(folder, generation)
         try:
             return Snapshot(folder, commits.read_commit(folder, generation), stamp)
         except FileNotFoundError as error:
