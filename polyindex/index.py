@@ -11,9 +11,9 @@ import numpy as np
 
 from corpus_tools.errors import ReadError
 from corpus_tools.notes import Notes
-from polyindex import catalogue
-from polyindex.catalogue import Piece
+from polyindex import contents
 from polyindex.concordance.rule import Rule
+from polyindex.contents import Piece
 from polyindex.errors import InputError, StoreError, warn
 from polyindex.hits import Hit, Hits
 from polyindex.patterns.records import StoredPattern, read_pattern
@@ -300,19 +300,19 @@ class Index:
     def piece(self, piece_id: str) -> Piece:
         """A piece's entry."""
         pieces = self.snapshot.pieces
-        return catalogue.read_piece(pieces, pieces.find(piece_id))
+        return contents.read_piece(pieces, pieces.find(piece_id))
 
     def notes(self, piece_id: str) -> Notes:
         """A piece's stored notes."""
         pieces = self.snapshot.pieces
         return pieces.notes(pieces.find(piece_id))
 
-    def pieces(self, *, where: str | None = None) -> catalogue.Listing[Piece]:
+    def pieces(self, *, where: str | None = None) -> contents.Listing[Piece]:
         """The pieces in order of id, as a sequence that reads only the entries that are used."""
         snapshot = self.snapshot
         mask = filter_records(snapshot, snapshot.pieces, where)
-        return catalogue.Listing(
-            snapshot.pieces, catalogue.in_id_order(snapshot.pieces, mask), catalogue.read_piece
+        return contents.Listing(
+            snapshot.pieces, contents.in_id_order(snapshot.pieces, mask), contents.read_piece
         )
 
     def pattern(self, pattern_id: str) -> StoredPattern:
@@ -322,15 +322,15 @@ class Index:
 
     def patterns(
         self, piece_id: str | None = None, *, where: str | None = None
-    ) -> catalogue.Listing[StoredPattern]:
+    ) -> contents.Listing[StoredPattern]:
         """The patterns of one piece or of all, by piece and then best first, as a sequence like `pieces`."""
         snapshot = self.snapshot
         pieces, patterns = snapshot.pieces, snapshot.patterns
-        chosen = catalogue.in_id_order(pieces, pieces.live) if piece_id is None else [pieces.find(piece_id)]
-        numbers = catalogue.patterns_of(
+        chosen = contents.in_id_order(pieces, pieces.live) if piece_id is None else [pieces.find(piece_id)]
+        numbers = contents.patterns_of(
             patterns, filter_records(snapshot, patterns, where), pieces.keys[chosen]
         )
-        return catalogue.Listing(patterns, numbers, read_pattern)
+        return contents.Listing(patterns, numbers, read_pattern)
 
     def excerpt(self, hit: "Hit | Occurrence", *, context: float = 2.0) -> bytes:
         """A MIDI file of a hit with `context` seconds on each side, and the match on its own track."""
@@ -359,11 +359,11 @@ class Index:
 
     def info(self) -> dict[str, Any]:
         """The index's totals, and what was skipped or repaired."""
-        return catalogue.describe(self.snapshot)
+        return contents.describe(self.snapshot)
 
     def check(self) -> list[str]:
         """Verify every checksum. Returns a message for each damaged segment."""
-        return catalogue.find_damage(self.snapshot.folder)
+        return contents.find_damage(self.snapshot.folder)
 
 
 def _upgraded(folder: Path, jobs: int | None, *, in_place: bool) -> Path:

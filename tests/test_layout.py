@@ -16,7 +16,7 @@ LAYERS = [
     "polyindex.profile polyindex.workers",
     "polyindex.words",
     "polyindex.store",
-    "polyindex.ranking polyindex.catalogue",
+    "polyindex.ranking polyindex.contents",
     "polyindex.concordance",
     "polyindex.hits polyindex.melody polyindex.passages",
     "polyindex.query polyindex.patterns polyindex.singing polyindex.versions",

@@ -147,7 +147,7 @@ def remove(
 @app.command()
 def check(index: IndexOption = DEFAULT_INDEX, json: JsonOption = False) -> None:
     """Verify every checksum of the index."""
-    from polyindex.catalogue import find_damage
+    from polyindex.contents import find_damage
     from polyindex.index import Index
     from polyindex.store.commits import OutdatedIndexError
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from corpus_tools.melody import Melody
-from polyindex.catalogue import in_id_order
 from polyindex.concordance.figure import doubt_about_leaps
 from polyindex.concordance.listing import Concordance
 from polyindex.concordance.rule import Rule
+from polyindex.contents import in_id_order
 from polyindex.errors import QueryError
 from polyindex.search.options import Options
 from polyindex.search.pipeline import filter_records
