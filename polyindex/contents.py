@@ -15,6 +15,7 @@ from polyindex.display.times import clock
 from polyindex.errors import DamagedIndexError
 from polyindex.store import commits
 from polyindex.store.segment import MusicSegment, Segment
+from polyindex.store.shard import WHOLE
 from polyindex.store.snapshot import RecordSet, Snapshot
 from polyindex.store.tables import damaged
 
@@ -95,6 +96,19 @@ def patterns_of(patterns: RecordSet, wanted: Mask, piece_keys: NDArray[np.int64]
     return list(numbers[places.argsort(kind="stable")].tolist())
 
 
+def add_up(descriptions: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """What `describe` says of several indexes together."""
+
+    def add(name: str, values: list[Any]) -> Any:
+        if isinstance(values[0], dict):
+            return {key: sum(value[key] for value in values) for key in values[0]}
+        if isinstance(values[0], list):  # every shard of a collection has the same folders
+            return list({repr(item): item for value in values for item in value}.values())
+        return values[0] if name in ("format", "profile") else sum(values)
+
+    return {name: add(name, [each[name] for each in descriptions]) for name in descriptions[0]}
+
+
 def describe(snapshot: Snapshot) -> dict[str, Any]:
     """The totals of an index, and what was skipped or repaired."""
     commit, pieces, ledger = snapshot.commit, snapshot.pieces, snapshot.ledger
@@ -114,6 +128,7 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
         "segments": len(commit.segments),
         "format": commits.FORMAT,
         "profile": commit.profile.name,
+        "shards": [] if commit.shard == WHOLE else [str(commit.shard)],
         "fields": commit.metadata_fields,
         "folders": [root.path for root in ledger.roots],
         "skipped": [{"id": name, "cause": cause} for name, cause in skipped],

@@ -26,6 +26,7 @@ from polyindex.search.source import read_piece
 from polyindex.store.commits import OutdatedIndexError
 from polyindex.store.handle import Handle
 from polyindex.store.rows import id_to_key
+from polyindex.store.shard import Shard, shards_to_text
 from polyindex.store.snapshot import Snapshot, open_snapshot
 from polyindex.workers import Progress, Workers, no_progress
 
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from polyindex.versions.results import Cluster, Overlap, Version
 
 AnyPath = str | os.PathLike[str]
+AnyPaths = AnyPath | Iterable[AnyPath]
 
 
 class Index:
@@ -52,17 +54,18 @@ class Index:
     ...     best = index.search("E5 D#5 E5 D#5 E5 B4 D5 C5 A4")[0]
     """
 
-    def __init__(self, path: AnyPath, *, jobs: int | None = None, upgrade: bool = True) -> None:
-        self.path = Path(path).absolute()
-        try:
-            snapshot = open_snapshot(Path(path))
-        except OutdatedIndexError:
-            snapshot = open_snapshot(_upgraded(self.path, jobs, in_place=upgrade))
-        self._handle: Handle | None = Handle.of(snapshot)
+    def __init__(self, path: AnyPaths, *, jobs: int | None = None, upgrade: bool = True) -> None:
+        folders = _distinct_folders(path)
+        self.paths = [folder.absolute() for folder in folders]
+        self.path = self.paths[0]
+        self._handle: Handle | None = Handle.of(*(_open(folder, jobs, upgrade) for folder in folders))
 
     @classmethod
-    def open(cls, path: AnyPath, *, jobs: int | None = None, upgrade: bool = True) -> "Index":
+    def open(cls, path: AnyPaths, *, jobs: int | None = None, upgrade: bool = True) -> "Index":
         """Open an index. Raises StoreError if there is none, or it is damaged or of a later format.
+
+        A list of indexes opens as one, for reading. Where they share an id, later ones have their folder's
+        name and a colon before it.
 
         One of an earlier format is first upgraded, by `jobs` processes and with progress on stderr. Without
         `upgrade`, or if its folder is read-only, a temporary copy is upgraded instead.
@@ -70,8 +73,11 @@ class Index:
         return cls(path, jobs=jobs, upgrade=upgrade)
 
     @classmethod
-    def create(cls, path: AnyPath, profile: AnyPath = "default") -> "Index":
-        """Make an empty index in a new or empty folder. `profile` is a name or a TOML file."""
+    def create(cls, path: AnyPath, profile: AnyPath = "default", *, shard: str = "1/1") -> "Index":
+        """Make an empty index in a new or empty folder. `profile` is a name or a TOML file.
+
+        With a `shard` such as ``"2/8"``, `add` takes only that share of the files.
+        """
         from polyindex.store.writer import create_index
 
         chosen = load_profile(profile)
@@ -79,7 +85,7 @@ class Index:
             from polyindex.patterns.presets import load_preset
 
             load_preset(chosen.patterns)
-        create_index(Path(path), chosen)
+        create_index(Path(path), chosen, Shard.parse(shard))
         return cls(path)
 
     def __enter__(self) -> "Index":
@@ -96,7 +102,7 @@ class Index:
         return bool(pieces.live[pieces.keys == id_to_key(piece_id)].any())
 
     def __repr__(self) -> str:
-        return f"Index({str(self.path)!r})"
+        return f"Index({list(map(str, self.paths)) if self.paths[1:] else str(self.path)!r})"
 
     def close(self) -> None:
         """Let go of the index's files."""
@@ -117,6 +123,14 @@ class Index:
     def snapshot(self) -> Snapshot:
         """The commit that the index shows."""
         return self.handle.open()
+
+    @property
+    def collection(self) -> Snapshot:
+        """What to search. If shards of it were not opened, a warning says that results are partial."""
+        snapshot = self.snapshot
+        if missing := snapshot.missing:
+            warn(f"the results are partial, since they lack {shards_to_text(missing)} of the collection")
+        return snapshot
 
     @property
     def profile(self) -> Profile:
@@ -179,13 +193,18 @@ class Index:
         """The id of everything that `remove` would remove."""
         from polyindex.indexing.removal import strike_out
 
-        return strike_out(open_snapshot(self.snapshot.folder).ledger, ids)
+        return strike_out(open_snapshot(self._own_folder()).ledger, ids)
+
+    def _own_folder(self) -> Path:
+        if len(self.paths) > 1:
+            raise InputError("several indexes that are open as one cannot be changed: open one alone")
+        return self.snapshot.folder
 
     @contextmanager
     def _writer(self, dry_run: bool = False) -> Iterator["Writer"]:
         from polyindex.store.writer import Writer, open_writer
 
-        folder = self.snapshot.folder
+        folder = self._own_folder()
         if dry_run:  # it is never asked to write, so it needs no lock and no work folder
             yield Writer(folder, folder)
             return
@@ -222,11 +241,11 @@ class Index:
         QueryError
             If the query or an option cannot be used.
         """
-        return pipeline.search(self.snapshot, query, Options(**options))
+        return pipeline.search(self.collection, query, Options(**options))
 
     def search_patterns(self, query: Any, **options: Any) -> Hits:
         """As `search`, but each hit is a pattern."""
-        return pipeline.search(self.snapshot, query, Options(**options), of_patterns=True)
+        return pipeline.search(self.collection, query, Options(**options), of_patterns=True)
 
     def find(
         self,
@@ -249,7 +268,9 @@ class Index:
         """
         from polyindex.search.finding import find
 
-        return find(self.snapshot, query, Options(where=where, track=track, notation=notation), Rule(**rule))
+        return find(
+            self.collection, query, Options(where=where, track=track, notation=notation), Rule(**rule)
+        )
 
     def similar(
         self, id_or_source: Any, *, top: int = Options.top, where: str | None = None
@@ -264,7 +285,7 @@ class Index:
         """
         from polyindex.versions.similar import rank_versions
 
-        snapshot, options = self.snapshot, Options(top=top, where=where)
+        snapshot, options = self.collection, Options(top=top, where=where)
         allowed = filter_records(snapshot, snapshot.pieces, options.where)
         self.profile.require_words(VOICE)
         piece = read_piece(id_or_source, snapshot)
@@ -289,7 +310,7 @@ class Index:
         from polyindex.versions.duplicates import find_clusters, find_overlaps
         from polyindex.versions.tasks import Scope
 
-        snapshot = self.snapshot
+        snapshot = self.collection
         snapshot.commit.profile.require_words(VOICE)
         scope = Scope(snapshot, filter_records(snapshot, snapshot.pieces, where))
         with Workers(jobs, scheduler) as workers:
@@ -359,11 +380,30 @@ class Index:
 
     def info(self) -> dict[str, Any]:
         """The index's totals, and what was skipped or repaired."""
-        return contents.describe(self.snapshot)
+        return contents.add_up([contents.describe(part) for part in self.snapshot.parts])
 
     def check(self) -> list[str]:
         """Verify every checksum. Returns a message for each damaged segment."""
-        return contents.find_damage(self.snapshot.folder)
+        return [fault for part in self.snapshot.parts for fault in contents.find_damage(part.folder)]
+
+
+def _distinct_folders(given: AnyPaths) -> list[Path]:
+    paths = (
+        [given] if isinstance(given, str | os.PathLike) or not isinstance(given, Iterable) else list(given)
+    )
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError("give an index's folder, or a list of them")
+    real = list(map(os.path.realpath, paths))
+    if twice := [path for place, path in enumerate(paths) if real[place] in real[:place]]:
+        raise InputError(f"the index {twice[0]} is given twice")
+    return list(map(Path, paths))
+
+
+def _open(folder: Path, jobs: int | None, upgrade: bool) -> Snapshot:
+    try:
+        return open_snapshot(folder)
+    except OutdatedIndexError:
+        return open_snapshot(_upgraded(folder.absolute(), jobs, in_place=upgrade))
 
 
 def _upgraded(folder: Path, jobs: int | None, *, in_place: bool) -> Path:

@@ -43,7 +43,7 @@ def demo(
         for caption, query, options in SEARCHES:
             flags = [word for name, value in options.items() for word in (f"--{name}", value)]
             say("", f"{caption}:", f"$ polyindex search {shlex.join([query, *flags])}")
-            search_command(patterns=False)([query], index.path, top=_TOP, **options)
+            search_command(patterns=False)([query], index.paths, top=_TOP, **options)
         _evaluate(index, folder)
     _suggest(folder)
 

@@ -63,7 +63,7 @@ def evaluate_command(
         each.label for each in parse_methods(method or [Options.method], Options(match=match, words=words))
     ]
     outputs = [*(run_paths(run, labels) if run and run.name else [run]), report, csv]
-    check_outputs([path for path in outputs if path], [path for path in (queries, qrels, index) if path])
+    check_outputs([path for path in outputs if path], [path for path in (queries, qrels, *index) if path])
     with Index.open(index) as opened, show_progress() as progress:
         found = evaluate(
             opened,
@@ -126,7 +126,7 @@ def make_queries_command(
     from polyindex.evaluation.known_items import make_queries, new_paths
     from polyindex.index import Index
 
-    check_outputs(list(new_paths(out)), [index])
+    check_outputs(list(new_paths(out)), index)
     with Index.open(index) as opened:
         made = make_queries(opened, count=count, errors=errors, seed=seed, where=where)
     queries, qrels = map(str, made.write(out))
@@ -136,4 +136,5 @@ def make_queries_command(
         print_json({"count": len(made.queries), "queries": queries, "qrels": qrels})
         return
     say(f"Queries written: {len(made.queries):,}. To run them:")
-    say(f"  polyindex evaluate {shlex.join(['--index', str(index), '--queries', queries, '--qrels', qrels])}")
+    indexes = [word for folder in index for word in ("--index", str(folder))]
+    say(f"  polyindex evaluate {shlex.join([*indexes, '--queries', queries, '--qrels', qrels])}")

@@ -82,7 +82,7 @@ def find(
     if prints_csv and json:
         raise InputError("only one of CSV and JSON can be printed: give --csv a file, as in --csv rows.csv")
     if csv and not prints_csv:
-        check_outputs([csv], [index, Path(text)] if os.path.isfile(text) else [index])
+        check_outputs([csv], [*index, Path(text)] if os.path.isfile(text) else index)
     opened = Index.open(index)
     load_numba()
     found = opened.find(text, where=where, track=track, notation=notation, **rule)

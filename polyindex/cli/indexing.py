@@ -13,9 +13,11 @@ from polyindex.cli.shell import (
     IndexOption,
     JobsOption,
     JsonOption,
+    OneIndexOption,
     SchedulerOption,
     WhereOption,
     app,
+    only_index,
     print_json,
     say,
     tell,
@@ -36,7 +38,7 @@ def index_command(
     paths: Annotated[
         list[Path] | None, typer.Argument(metavar="PATH...", help="Folders, files and archives.")
     ] = None,
-    index: IndexOption = DEFAULT_INDEX,
+    indexes: OneIndexOption = DEFAULT_INDEX,
     profile: Annotated[
         str | None,
         typer.Option(metavar="NAME|FILE", help="For a new index: default, melody, paper or a TOML file."),
@@ -44,6 +46,9 @@ def index_command(
     patterns: Annotated[bool, typer.Option(help="Discover each piece's patterns.")] = True,
     jobs: JobsOption = None,
     metadata: Annotated[Path | None, typer.Option(metavar="CSV", help="Ids and searchable fields.")] = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="K/N", help="For a new index: hold only share K of N of the files.")
+    ] = None,
     scheduler: SchedulerOption = None,
     dry_run: DryRunOption = False,
     json: JsonOption = False,
@@ -51,15 +56,15 @@ def index_command(
     """Index music, or bring the index up to date with it. With --metadata alone, only fields change."""
     from polyindex.store.commits import MARKER
 
-    paths = paths or []
+    paths, index = paths or [], only_index(indexes)
     if not paths and not metadata:
         raise typer.BadParameter("give the folders or files to index, or a table with --metadata")
     with ExitStack() as stack:
         if (index / MARKER).exists() or not paths:
-            opened = _open(index, profile, jobs, dry_run)
+            opened = _open(index, profile, shard, jobs, dry_run)
         else:
             folder = Path(stack.enter_context(TemporaryDirectory())) if dry_run else index
-            opened = _create(folder, profile, paths, metadata)
+            opened = _create(folder, profile, shard, paths, metadata)
         with opened, show_progress() as progress:
             options: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "progress": progress}
             summary = opened.add(*paths, patterns=patterns, metadata=metadata, dry_run=dry_run, **options)
@@ -93,7 +98,9 @@ def _say_changes(summary: "Summary", total: str, dry_run: bool) -> None:
     say(f"{total} ({changes or 'no change'}).{' Nothing was changed.' if dry_run else ''}")
 
 
-def _create(folder: Path, profile: str | None, paths: list[Path], metadata: Path | None) -> "Index":
+def _create(
+    folder: Path, profile: str | None, shard: str | None, paths: list[Path], metadata: Path | None
+) -> "Index":
     from corpus_tools.metadata import read_metadata
     from polyindex.index import Index
     from polyindex.indexing.metadata import Table
@@ -103,18 +110,24 @@ def _create(folder: Path, profile: str | None, paths: list[Path], metadata: Path
     list_paths(paths)
     if metadata:
         Table(read_metadata(metadata))
-    return Index.create(folder, profile or "default")
+    return Index.create(folder, profile or "default", shard="1/1" if shard is None else shard)
 
 
-def _open(folder: Path, profile: str | None, jobs: int | None, dry_run: bool) -> "Index":
+def _open(folder: Path, profile: str | None, shard: str | None, jobs: int | None, dry_run: bool) -> "Index":
     from polyindex.index import Index
     from polyindex.profile import load_profile
+    from polyindex.store.shard import WHOLE, Shard
 
     opened = Index.open(folder, jobs=jobs, upgrade=not dry_run)
     if profile and replace(load_profile(profile), name=opened.profile.name) != opened.profile:
         raise InputError(
             f"the index in {folder} keeps the profile that it was made with ('{opened.profile.name}'): "
             "leave out --profile, or give a new folder with --index"
+        )
+    if shard is not None and Shard.parse(shard) != (held := opened.snapshot.commit.shard):
+        raise InputError(
+            f"the index in {folder} holds {'a whole collection' if held == WHOLE else f'shard {held}'}, "
+            f"and cannot become shard {shard}: give a new folder with --index"
         )
     return opened
 
@@ -123,7 +136,7 @@ def _open(folder: Path, profile: str | None, jobs: int | None, dry_run: bool) ->
 def remove(
     ids: Annotated[list[str] | None, typer.Argument(metavar="ID...")] = None,
     where: WhereOption = None,
-    index: IndexOption = DEFAULT_INDEX,
+    index: OneIndexOption = DEFAULT_INDEX,
     dry_run: DryRunOption = False,
 ) -> None:
     """Erase pieces from the index, by filter or by the id of a piece, book or archive. The files stay."""
@@ -131,7 +144,7 @@ def remove(
 
     if bool(ids) == bool(where and where.strip()):
         raise InputError("give either ids or a filter, such as --where 'path:old/*'")
-    opened = Index.open(index, upgrade=not dry_run)
+    opened = Index.open(only_index(index), upgrade=not dry_run)
     chosen = ids or [piece.id for piece in opened.pieces(where=where)]
     if dry_run:
         named = opened.named_by(*chosen)
@@ -147,17 +160,7 @@ def remove(
 @app.command()
 def check(index: IndexOption = DEFAULT_INDEX, json: JsonOption = False) -> None:
     """Verify every checksum of the index."""
-    from polyindex.contents import find_damage
-    from polyindex.index import Index
-    from polyindex.store.commits import OutdatedIndexError
-
-    try:
-        try:
-            faults = find_damage(index)
-        except OutdatedIndexError:
-            faults = Index.open(index).check()
-    except DamagedIndexError as error:  # in the table of contents, which names all the rest
-        faults = [str(error)]
+    faults = [fault for folder in index for fault in _find_faults(folder)]
     if json:
         print_json({"sound": not faults, "damage": faults})
     elif not faults:
@@ -165,3 +168,17 @@ def check(index: IndexOption = DEFAULT_INDEX, json: JsonOption = False) -> None:
     for fault in faults:
         tell(f"error: {fault}")
     raise typer.Exit(bool(faults))
+
+
+def _find_faults(folder: Path) -> list[str]:
+    from polyindex.contents import find_damage
+    from polyindex.index import Index
+    from polyindex.store.commits import OutdatedIndexError
+
+    try:
+        try:
+            return find_damage(folder)
+        except OutdatedIndexError:
+            return Index.open(folder).check()
+    except DamagedIndexError as error:  # in the table of contents, which names all the rest
+        return [str(error)]

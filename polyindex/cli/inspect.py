@@ -89,7 +89,7 @@ def words(
     from polyindex.words.fields import encode_field, field_encoding
 
     options = Options(words=words, notation=notation)
-    use_index = profile is None and (index / MARKER).exists()
+    use_index = profile is None and (index != DEFAULT_INDEX or (index[0] / MARKER).exists())
     chosen = Index.open(index).profile if use_index else load_profile(profile or "default")
     load_numba()
     music = read_music(" ".join(query), options)

@@ -82,7 +82,7 @@ def show(
     opened = Index.open(index)
     pattern = opened.pattern(pattern_id)
     if export and export.suffix.lower() in (".mid", ".midi"):
-        check_outputs([export], [opened.path])
+        check_outputs([export], index)
         export.parent.mkdir(parents=True, exist_ok=True)
         export.write_bytes(opened.pattern_to_midi(pattern))
         tell(f"Wrote {export}.")

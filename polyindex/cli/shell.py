@@ -15,6 +15,7 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
+from polyindex.errors import InputError
 from polyindex.escaping import plain
 from polyindex.search.options import OPTIONS
 
@@ -27,10 +28,16 @@ app = typer.Typer(
 )
 
 _ROWS_AT_ONCE = 10_000
-DEFAULT_INDEX = Path(".polyindex")
-IndexOption = Annotated[
-    Path, typer.Option("--index", envvar="POLYINDEX", metavar="DIR", help="The index's folder.")
-]
+DEFAULT_INDEX = [Path(".polyindex")]
+
+
+def _index_option(meaning: str) -> Any:
+    """A list even where only one is wanted: of a plain option, typer keeps the last in silence."""
+    return typer.Option("--index", envvar="POLYINDEX", metavar="DIR", help=meaning)
+
+
+IndexOption = Annotated[list[Path], _index_option("The index's folder. Give it again to use several as one.")]
+OneIndexOption = Annotated[list[Path], _index_option("The index's folder.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 JobsOption = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Worker processes [default: all cores].")
@@ -70,6 +77,14 @@ def _options(
     ] = False,
 ) -> None:
     """The options that go before a command."""
+
+
+def only_index(folders: list[Path]) -> Path:
+    """The value of a `OneIndexOption`."""
+    if len(folders) > 1:
+        given = ", ".join(map(str, folders))
+        raise InputError(f"this command changes one index, and {len(folders)} are given: {given}")
+    return folders[0]
 
 
 def load_numba() -> None:

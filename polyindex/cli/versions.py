@@ -56,7 +56,7 @@ def similar(
     """Find a piece's other versions, and the pieces that share a passage with it."""
     from polyindex.index import Index
 
-    check_outputs([csv] if csv else [], [index, Path(source)])
+    check_outputs([csv] if csv else [], [*index, Path(source)])
     opened = Index.open(index)
     load_numba()
     hits = opened.similar(source, top=top, where=where)
@@ -93,7 +93,7 @@ def duplicates(
     """Group the files that are the same piece, or check outside files against the index."""
     from polyindex.index import Index
 
-    check_outputs([csv] if csv else [], [index, against] if against and against.is_file() else [index])
+    check_outputs([csv] if csv else [], [*index, against] if against and against.is_file() else index)
     with Index.open(index) as opened, show_progress() as progress:
         load_numba()
         found: list[Any] = opened.duplicates(

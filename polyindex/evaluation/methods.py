@@ -26,7 +26,7 @@ class Method(NamedTuple):
         """Raise an error now if no query could run."""
         if queries is None and self.name != SIMILAR:
             raise InputError(f"the method {self.name} needs queries (--queries); only similar does without")
-        snapshot = index.snapshot
+        snapshot = index.collection
         records = snapshot.patterns if self.name == "patterns" else snapshot.pieces
         pipeline.filter_records(snapshot, records, self.options.where)
         if self.name != SIMILAR:

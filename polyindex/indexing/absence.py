@@ -15,7 +15,7 @@ def hiding_places(absent: Iterable[Entry], ledger: Ledger, roots: Roots, scan: S
     Those are where a disk was mounted and is not now, and links and roots with none of their files.
     """
     folders = folders_above(entry.path for entry in absent if entry.is_file) - scan.mounts
-    filled, places = folders_above(scan.sources if folders else ()), {}
+    filled, places = folders_above([*scan.sources, *scan.elsewhere] if folders else ()), {}
     for folder in sorted(folders - scan.unreadable.keys() - scan.sources.keys()):
         if folder in ledger.mounts and os.path.normpath(real(folder)) not in mount_points():
             places[folder] = "its disk is not mounted"

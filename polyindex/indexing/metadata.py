@@ -1,7 +1,7 @@
 """Finding the rows of a metadata table for each file and tune."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from pathlib import PurePosixPath
 
 from corpus_tools.files import is_archive
@@ -42,15 +42,15 @@ class Table:
     def _key(self, entry: Entry) -> str:
         return composed(self._former_ids.get(entry.id, entry.id))
 
-    def warn_of_unused(self, entries: Iterable[Entry], where: str) -> None:
-        """Report the rows that name none of these entries, with an id that one of them may mean."""
+    def warn_of_unused(self, entries: Iterable[Entry], where: str, is_ours: Callable[[str], bool]) -> None:
+        """Report this shard's rows that name none of these entries, with an id that one of them may mean."""
         ids = {
             f"{self._key(entry)}#{label}" if label else self._key(entry)
             for entry in entries
             if not is_archive(entry.id)
             for label in ("", *entry.tunes)
         }
-        if unused := self._ids - ids:
+        if unused := set(filter(is_ours, self._ids - ids)):
             example = min(unused)
             alike = [name for name in ids if _loose_name(name) == _loose_name(example)]
             hint = f"; a file of that name has the id '{min(alike)}'" if alike else ""

@@ -50,6 +50,11 @@ class Namer:
         return text not in self._taken and all(owner is root for owner in owners)
 
 
+def archive_of(piece_id: str) -> str:
+    """The id of the archive that a piece lies in, or nothing."""
+    return found[0] if (found := _ARCHIVE.match(piece_id)) else ""
+
+
 def _prefixes(root: Root) -> Iterator[str]:
     name = name_to_text(basename(root.path)) or "root"
     yield from ("", f"{name}/")

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -14,10 +14,11 @@ from typing import NamedTuple
 import psutil
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
-from corpus_tools.collection import Listing, Source, text_to_name, unpack, walk
+from corpus_tools.collection import Item, Listing, Source, text_to_name, unpack, walk
 from polyindex.errors import InputError
 from polyindex.indexing.paths import as_named, below, joined, parent, real
 from polyindex.store.ledger import Stamp
+from polyindex.store.shard import WHOLE, Shard
 
 
 class Given(NamedTuple):
@@ -67,12 +68,16 @@ class Scan:
         The folders that were looked through, and the cause for each place in them that could not be seen.
     mounts
         The folders on which a disk is mounted.
+    shard, elsewhere
+        The share of the files that is wanted, and the paths of those that belong to other shards.
     """
 
     sources: dict[str, Source] = field(default_factory=dict)
     covered: list[str] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
     mounts: set[str] = field(default_factory=set)
+    shard: Shard = WHOLE
+    elsewhere: list[str] = field(default_factory=list)
     _contents: dict[str, Contents] = field(default_factory=dict)
 
     def add(self, given: Given, folder: str) -> None:
@@ -97,10 +102,14 @@ class Scan:
             if first != path and path not in known:
                 self.sources.setdefault(first, self.sources.pop(path))
 
+    def unpack(self, source: Source) -> Iterator[Item]:
+        """A file's content, or an archive's members that belong to the shard, with their paths for ids."""
+        return (item for item in unpack(replace(source, id="")) if not item.id or self.shard.holds(item.id))
+
     def contents(self, path: str) -> Contents:
         """Read a file, once in a run. It need not be one of `sources`."""
         if path not in self._contents:
-            items = [(i.id, content_of(i.data), i.cause) for i in unpack(Source("", Path(path)))]
+            items = [(i.id, content_of(i.data), i.cause) for i in self.unpack(Source("", Path(path)))]
             is_whole = all(member or not cause for member, _, cause in items)
             self._contents[path] = Contents({member: content for member, content, _ in items}, is_whole)
         return self._contents[path]

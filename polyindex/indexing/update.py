@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from corpus_tools.collection import Source, unpack
 from corpus_tools.files import ABC_SUFFIXES, KERN_SUFFIXES, is_archive
 from corpus_tools.reading import reader_version
 from polyindex.errors import warn
@@ -19,12 +18,14 @@ from polyindex.indexing.paths import within
 from polyindex.indexing.reading import Reading, Upload
 from polyindex.indexing.roots import Roots
 from polyindex.indexing.scanning import Scan
+from polyindex.indexing.sharing import keep_share, would_hold
 from polyindex.indexing.stored import Shelf
 from polyindex.indexing.storing import Storer, batches
 from polyindex.indexing.summary import Tally
 from polyindex.store.ledger import Entry, Fields
 from polyindex.store.rows import id_to_key
 from polyindex.store.segment import MusicSegment
+from polyindex.store.shard import WHOLE
 from polyindex.store.snapshot import RecordSet
 from polyindex.store.writer import Writer
 from polyindex.workers import Progress, Workers
@@ -50,12 +51,14 @@ class Update:
         ledger, table, roots = self._ledger, Table(metadata), Roots(self._ledger)
         folders = repr((ledger.roots, ledger.mounts))
         scan = scan_paths(paths, ledger, roots, index)
+        keep_share(scan, ledger, roots, self._writer.state.shard)
         changes = Changes(ledger, roots, scan, Shelf(self._writer.snapshot()), self._progress)
         self._read(scan, table, changes)
         if table:
             is_covered = within(*scan.covered)
             self._describe(table, (lambda path: path in scan.sources or is_covered(path)) if paths else None)
-        roots.prune()
+        if self._writer.state.shard == WHOLE:  # a shard needs every root, to share out files as the others do
+            roots.prune()
         if folders != repr((ledger.roots, ledger.mounts)):
             self._note_change()
         self._tally.total(
@@ -107,20 +110,16 @@ class Update:
             return Upload(entry, data, cause, table.rows_of(entry), olds)
 
         archives: list[Entry] = []
-        items = (
-            item for path, own in files.items() for item in self._unread(own, scan.sources[path], archives)
-        )
+        items = (item for own in files.values() for item in self._unread(own, scan, archives))
         self._store((upload(*item) for item in items), sum(scan.sources[path].size for path in files))
         for entry in archives:  # only now are all their members stored
             self._put(entry)
             self.summary.skipped |= entry.skipped
 
-    def _unread(
-        self, own: Entry, source: Source, archives: list[Entry]
-    ) -> Iterator[tuple[Entry, bytes, str]]:
+    def _unread(self, own: Entry, scan: Scan, archives: list[Entry]) -> Iterator[tuple[Entry, bytes, str]]:
         """What awaits reading in a file, with its bytes or a cause. An archive's entry joins `archives`."""
-        broken = ""
-        for item in unpack(replace(source, id="")):
+        broken, source = "", scan.sources[own.path]
+        for item in scan.unpack(source):
             entry = self._ledger.entries.get(own.id + item.id) or Entry(
                 own.id + item.id, own.path, item.id, own.stamp
             )
@@ -191,7 +190,8 @@ class Update:
         self._tally.replaced |= amended.keys()
         if not self._dry_run:
             self._storer.amend(amended)
-        table.warn_of_unused(entries, "in the given folders" if is_given else "in the index")
+        is_ours = partial(would_hold, self._writer.state.shard, ledger)
+        table.warn_of_unused(entries, "in the given folders" if is_given else "in the index", is_ours)
 
     def add_patterns(self) -> None:
         """Discover the patterns of every piece that has not been through discovery."""

@@ -160,7 +160,7 @@ def _is_file(snapshot: Snapshot, source: Any, number: int) -> bool:
     """Whether a piece was read from the path `source`."""
     if not isinstance(source, str | os.PathLike):
         return False
-    entry = snapshot.ledger.file_of(snapshot.pieces.details(number)["id"])
+    entry = snapshot.file_of(number)
     try:
         return os.path.samefile(source, entry.place)
     except OSError:  # the piece's file has gone, or lies in an archive

@@ -21,6 +21,7 @@ from polyindex.errors import StoreError
 from polyindex.profile import Profile
 from polyindex.store.schema import build_schema
 from polyindex.store.segment import ARRAYS, COMPOUND, MusicSegment
+from polyindex.store.shard import WHOLE, Shard
 from polyindex.store.tables import damaged
 from polyindex.store.whoosh_internals import newest_toc, restricted
 
@@ -53,6 +54,7 @@ class Commit:
     metadata_fields: list[str] = field(default_factory=list)
     ledger: str = ""
     ledger_size: int = 0
+    shard: Shard = WHOLE
 
     @property
     def files(self) -> list[str]:
@@ -117,6 +119,7 @@ def read_commit(folder: Path, generation: int) -> Commit:
     if "ledger" not in state:  # the marker changes before the commit does, so it cannot tell
         raise OutdatedIndexError(f"the index in {folder} has format 1: open it again, which upgrades it")
     commit.ledger, commit.ledger_size = Path(state["ledger"]).name, state["ledger_size"]
+    commit.shard = Shard(*state.get("shard", WHOLE))
     return commit
 
 
@@ -167,7 +170,7 @@ def write_commit(folder: Path, work: Path, commit: Commit) -> None:
     generation = commit.generation + 1
     draft = work / toc_name(generation)
     TOC(commit.schema, commit.segments, generation).write(FileStorage(str(work)), INDEX_NAME)
-    plain = {name: getattr(commit, name) for name in ("metadata_fields", "ledger", "ledger_size")}
+    plain = {name: getattr(commit, name) for name in ("metadata_fields", "ledger", "ledger_size", "shard")}
     state = json.dumps({"profile": commit.profile.to_dict(), **plain}).encode()
     content = draft.read_bytes() + state + _STATE_SIZE.pack(len(state))
     draft.write_bytes(sealed(content))

@@ -22,6 +22,7 @@ from xxhash import xxh3_64_intdigest
 from corpus_tools.cells import Scale, read_cell
 from kernel_tools.arrays import Mask
 from polyindex.errors import PolyindexWarning, QueryError
+from polyindex.store.combining import relabelled_ids
 from polyindex.store.filter_syntax import Condition, Operation, parse_filter
 from polyindex.store.schema import NUMBERS, PATTERN_KINDS, TEXT_FIELDS, build_schema, value_field_name
 from polyindex.store.segment import COMPOUND, Segment
@@ -38,6 +39,10 @@ def verify_compound(segment: Segment) -> None:
     """Raise DamagedIndexError unless Whoosh's own file of the segment is as written."""
     if xxh3_64_intdigest(segment.compound) != segment.entry.compound_checksum:
         raise damaged(segment.entry.path(segment.folder, COMPOUND), "fails its checksum")
+
+
+def _is_named(name: str, asked: Condition) -> bool:
+    return name == asked.text if asked.is_quoted else fnmatchcase(name, asked.text.replace("[", "[[]"))
 
 
 class Filters:
@@ -131,6 +136,9 @@ class Filters:
         for segment, base in zip(records.segments, records.bases, strict=False):
             for each in filter(None, wanted):
                 found[base + np.fromiter(self._searcher(segment).docs_for_query(each), np.int64)] = True
+        if asked.field in ("id", "piece"):  # Whoosh knows only the stored ids
+            for number, name in records.derive(relabelled_ids, asked.field).items():
+                found[number] = _is_named(name, asked)
         return found
 
     def _query(self, field: str, asked: Condition) -> query.Query | None:

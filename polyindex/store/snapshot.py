@@ -14,9 +14,10 @@ from kernel_tools.arrays import Ints, Mask
 from polyindex.errors import NotFoundError
 from polyindex.profile import Profile
 from polyindex.store import commits
-from polyindex.store.ledger import Ledger
+from polyindex.store.ledger import Entry, Ledger
 from polyindex.store.rows import id_to_key
 from polyindex.store.segment import Segment
+from polyindex.store.shard import Shard, missing_shards
 from polyindex.store.tables import allow_mappings, damaged, map_file
 
 Key = TypeVarTuple("Key")
@@ -109,10 +110,32 @@ class Snapshot:
     def __init__(self, folder: Path, commit: commits.Commit, stamp: tuple[int, ...] | None = None) -> None:
         self.folder, self.commit, self.stamp = folder, commit, stamp
         allow_mappings(2 * len(commit.segments))
-        self.segments = [Segment(folder, entry) for entry in commit.segments]
+        self.hold([Segment(folder, entry) for entry in commit.segments])
         self._ledger = map_file(folder / commit.ledger, commit.ledger_size) if commit.ledger else None
-        self.pieces = RecordSet("piece", commit.profile, self.segments)
-        self.patterns = RecordSet("pattern", commit.profile, self.segments)
+
+    def hold(self, segments: list[Segment]) -> None:
+        """Take the records from these segments. It is for a snapshot that is not in use yet."""
+        self.segments = segments
+        self.pieces = RecordSet("piece", self.commit.profile, segments)
+        self.patterns = RecordSet("pattern", self.commit.profile, segments)
+
+    @property
+    def parts(self) -> list["Snapshot"]:
+        """One for each index. Only these have a folder, a ledger and a commit of their own."""
+        return [self]
+
+    @cached_property
+    def missing(self) -> list[Shard]:
+        """The shards that these indexes lack to be whole collections."""
+        return missing_shards(part.commit.shard for part in self.parts)
+
+    @property
+    def mark(self) -> str:
+        """What tells these commits from others. Segment names are random, so a rebuilt index differs too."""
+        return " ".join(
+            " ".join([str(part.commit.generation), *(entry.segment_id() for entry in part.commit.segments)])
+            for part in self.parts
+        )
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -120,6 +143,11 @@ class Snapshot:
         if self._ledger is None:
             return Ledger()
         return Ledger.from_bytes(commits.unsealed(self.folder / self.commit.ledger, self._ledger[:]))
+
+    def file_of(self, number: int) -> Entry:
+        """The file that a piece was read from."""
+        segment, record = self.pieces.locate(number)
+        return self.ledger.file_of(Segment.details(segment, record)["id"])  # the id as it is stored
 
     def is_newest(self) -> bool:
         """Whether no other commit has taken this one's place."""

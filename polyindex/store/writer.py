@@ -19,6 +19,7 @@ from polyindex.store.commits import INDEX_NAME, LEDGER, MARKER, Commit
 from polyindex.store.drafts import Draft, Drafter
 from polyindex.store.ledger import Ledger
 from polyindex.store.segment import ARRAYS, COMPOUND, MusicSegment, Segment
+from polyindex.store.shard import WHOLE, Shard
 from polyindex.store.snapshot import Snapshot
 
 _LOCK, _WORK_PREFIX = f"{INDEX_NAME}_WRITELOCK", f"{INDEX_NAME}_work_"
@@ -54,7 +55,7 @@ def _remove_work(folder: Path) -> None:
             shutil.rmtree(work, ignore_errors=True)
 
 
-def create_index(folder: Path, profile: Profile) -> None:
+def create_index(folder: Path, profile: Profile, shard: Shard = WHOLE) -> None:
     """Make an empty index in a folder that is new, empty, or left by a creation that was cut short."""
     if folder.exists() and not folder.is_dir():
         raise StoreError(f"{folder} is a file: an index needs a folder")
@@ -62,7 +63,7 @@ def create_index(folder: Path, profile: Profile) -> None:
     _check_vacant(folder)
     with locked(folder) as work:
         _check_vacant(folder)  # another process may have been quicker
-        commits.write_commit(folder, work, Commit(profile))
+        commits.write_commit(folder, work, Commit(profile, shard=shard))
         commits.write_marker(folder, work)
 
 

@@ -27,7 +27,7 @@ def find_part(
     """A part's `text`, and the cursor of the `next` if there is one."""
     first_id, skipped, sent = cursor or ("", asked.offset, 0)
     rule = Rule(**{name: getattr(asked, name) for name in RULE_OPTIONS})
-    found = find(index.snapshot, source, Options(**asked.keywords()), rule, first_id)
+    found = find(index.collection, source, Options(**asked.keywords()), rule, first_id)
     for remark in found.remarks:
         warn(remark)
     if asked.count_by is not None:

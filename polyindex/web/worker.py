@@ -82,7 +82,7 @@ class Worker:
             self._process.kill()
 
 
-def start_template(index_folder: Path) -> None:
+def start_template(index_folders: list[Path]) -> None:
     """Start the process that workers are forked from, unless it runs already. This does not wait for it."""
     if sys.platform == "win32":
         return
@@ -92,7 +92,7 @@ def start_template(index_folder: Path) -> None:
     forkserver.set_forkserver_preload(["polyindex.web.template", *ours])
     # Left to itself, it would look for modules in the current folder first.
     changes = {"PYTHONSAFEPATH": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
-    changes["POLYINDEX_TEMPLATE_INDEX"] = str(index_folder)
+    changes["POLYINDEX_TEMPLATE_INDEX"] = json.dumps(list(map(str, index_folders)))
     before = {name: os.environ[name] for name in changes if name in os.environ}
     os.environ.update(changes)
     try:
