@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from polyindex import Index, InputError, PolyindexWarning
-from polyindex.indexing import reading, scanning, stored, update
+from polyindex.indexing import reading, scanning, stored
 from tests.music import midi_bytes, tune
 from tests.polyindex.indexing.building import (
     add,
@@ -255,7 +255,7 @@ def test_a_table_needs_no_file_words_or_discovery(index, music, tmp_path, monkey
     add(index, music, patterns=True)
     table = write(tmp_path, {"t.csv": b"id,title,year\na.mid,Air,1850"}) / "t.csv"
     expected = contents(build(tmp_path / "fresh", music, patterns=True, metadata=table))
-    for module, name in [(scanning, "unpack"), (update, "unpack"), (stored, "encode_field")]:
+    for module, name in [(scanning, "unpack"), (stored, "encode_field")]:
         monkeypatch.setattr(module, name, None)
     summary = add(index, music, patterns=True, metadata=table)
     assert (counts(summary), summary.patterns, contents(index)) == ((0, 1, 0, 3), 0, expected)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from polyindex import Index, InputError, NotFoundError, PolyindexWarning
-from polyindex.indexing import scanning, update
+from polyindex.indexing import scanning
 from tests.music import tune
 from tests.polyindex.indexing.building import add, best, command, counts, ids, piece, strays, write, zipped
 
@@ -17,10 +17,7 @@ ALL = ["a.mid", "b.mid", "sub/c.mid", "sub/d.mid"]
 def reads(monkeypatch):
     """The names of the files that are opened."""
     opened, unpack = [], scanning.unpack
-    for module in (scanning, update):
-        monkeypatch.setattr(
-            module, "unpack", lambda source: opened.append(source.path.name) or unpack(source)
-        )
+    monkeypatch.setattr(scanning, "unpack", lambda source: opened.append(source.path.name) or unpack(source))
     return opened
 
 
