@@ -102,6 +102,9 @@ class Hit(Place):
         False when the match is no better than chance would give. None where the method cannot tell.
     piece, pattern
         The piece's id, and the id of the pattern in which the match lies, if patterns were searched.
+    theme, is_theme
+        The id of the piece's theme that this place is a statement of, or None; and whether there is one.
+        `is_theme` is None while the piece's patterns are not in the index.
     """
 
     id: str
@@ -115,6 +118,8 @@ class Hit(Place):
     places: list[Place]
     convincing: bool | None = None
     pattern: str | None = None
+    theme: str | None = None
+    is_theme: bool | None = None
     explanation: Explanation | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -136,6 +141,10 @@ class Hit(Place):
         ]
         return ", ".join(starts) if len(starts) > 1 else ""
 
+    def theme_label(self) -> str:
+        """For a table: the end of the theme's id, a dash if this is no theme, or nothing if unknown."""
+        return self.theme.removeprefix(self.piece) if self.theme else "" if self.is_theme is None else "-"
+
     def _row(self, melody: Melody | None = None) -> notebook.Row:
         """With the melody, the roll shows those of its notes that the piece lacks."""
         return {
@@ -145,6 +154,7 @@ class Hit(Place):
             "bar": "" if self.bar is None else self.bar,
             "time": f"{clock(self.start)}–{clock(self.end)}",
             "shift": "" if self.transposition is None else f"{self.transposition:+d}",
+            "theme": self.theme_label(),
             "operands": self.operand_starts(),
             "notes": notebook.roll(self.notes, missed_notes(self, melody) + altered_notes(self, melody)),
         }

@@ -65,6 +65,7 @@ def _cells(rank: int, hit: Hit) -> dict[str, str]:
         "shift>": "" if hit.transposition is None else f"{hit.transposition:+d}",
         "tempo>": "" if hit.tempo_ratio is None else f"x{hit.tempo_ratio:.2f}",
         "notes>": f"{right}/{len(hit.matched) + len(hit.missed)}" if hit.matched else "",
+        "theme": hit.theme_label(),
         "operands": hit.operand_starts(),
         "places>": str(1 + len(hit.places)),
         "title": hit.title,

@@ -10,6 +10,7 @@ from corpus_tools.notes import Notes, Timeline
 from kernel_tools.arrays import Ints
 from polyindex.indexing.details import Details, pattern_of
 from polyindex.patterns.records import with_bars
+from polyindex.patterns.statements import statements_of
 from polyindex.profile import Profile
 from polyindex.store.rows import Record, id_to_key
 from polyindex.store.segment import Segment
@@ -39,7 +40,8 @@ class Stored(NamedTuple):
             # Bars are read from the piece, so the exemplar need not repeat its tempo map.
             exemplar = replace(self.notes.take(members[: details["size"]]), timeline=Timeline())
             details = with_bars(pattern_of(self.details, details), members, bars)
-            yield replace(make_record(details, exemplar, profile), members=members)
+            statements = statements_of(details, members, self.notes)
+            yield replace(make_record(details, exemplar, profile), members=members, statements=statements)
 
 
 def make_record(details: Details, notes: Notes, profile: Profile) -> Record:

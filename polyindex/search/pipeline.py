@@ -7,6 +7,7 @@ import numpy as np
 from corpus_tools.melody import Melody
 from kernel_tools.arrays import Ints, Mask
 from polyindex.hits import Hit, Hits, make_hits
+from polyindex.patterns.statements import name_themes
 from polyindex.profile import VOICE, Profile
 from polyindex.ranking import Match, MusicQuery, Ranking
 from polyindex.search.options import PAPER_METHODS, Options
@@ -117,6 +118,7 @@ def _hits(
         patterns[place], numbers[place] = details["id"], snapshot.pieces.find(details["piece"])
         matches[place] = [_in_piece(match, members) for match in matches[place]]
     hits = make_hits(snapshot.pieces, numbers, matches, melody)
+    name_themes(snapshot, numbers, hits)
     for hit, score, pattern in zip(hits, scores, patterns, strict=True):
         hit.score, hit.pattern = score, pattern
         hit.convincing = None if ranking.convincing is None else bool(score >= ranking.convincing)

@@ -18,7 +18,7 @@ from polyindex.profile import Profile
 from polyindex.store import postings
 from polyindex.store.codec import MusicCodec
 from polyindex.store.commits import INDEX_NAME
-from polyindex.store.rows import RECORD_TABLES, Record, details_to_rows, id_to_key, record_to_rows
+from polyindex.store.rows import Record, details_to_rows, id_to_key, record_to_rows, tables_of
 from polyindex.store.schema import build_schema, details_to_document
 from polyindex.store.segment import ARRAYS, COMPOUND, MusicSegment, Segment
 from polyindex.store.tables import Columns, allow_mappings, write_tables
@@ -70,9 +70,9 @@ class Drafter:
         details = [record.details for record in records]
         rows = [record_to_rows(record) for record in records]
         index = _keys(details)
-        for name in RECORD_TABLES:
+        for name in tables_of(kind):
             index[f"{name}.rows"] = _row_counts([row[name] for row in rows])
-        tables = (_concatenate([row[name] for row in rows]) for name in RECORD_TABLES)
+        tables = (_concatenate([row[name] for row in rows]) for name in tables_of(kind))
         fields = (postings.invert([record.words[name] for record in records]) for name in self.profile.words)
         return self._write(kind, details, index, tables, fields)
 
@@ -108,7 +108,7 @@ class Drafter:
         if amended:
             new_rows = [details_to_rows(found) for found in details]
             index |= {**_keys(details), "details.rows": _row_counts(new_rows)}
-        tables = (_concatenate(rows(name)) for name in RECORD_TABLES)
+        tables = (_concatenate(rows(name)) for name in tables_of(entries[0].kind))
         fields = (
             postings.merge([segment.postings(name) for segment, _ in parts()], chosen)
             for name in self.profile.words
@@ -129,7 +129,7 @@ class Drafter:
         fields: Iterator[postings.FieldColumns],
     ) -> Draft:
         def tables() -> Iterator[tuple[str, Columns]]:
-            for name in RECORD_TABLES:
+            for name in tables_of(kind):
                 yield name, next(record_tables)
             for name in self.profile.words:
                 field = next(fields)

@@ -18,6 +18,8 @@ from polyindex.words import Voices, Words
 
 #: The tables in which each record has a run of rows.
 RECORD_TABLES = ("notes", "tempos", "metres", "keys", "details", "members", "outlines", "incipits")
+#: An occurrence of a theme, as `polyindex.patterns.statements` explains.
+STATEMENT = np.dtype([("first", "f4"), ("last", "f4"), ("moves", "u8"), ("rank", "u2")])
 _DECODER = json.JSONDecoder()
 _TIMELINE_COLUMNS = {
     "tempos": ("second", "beat", "pace"),
@@ -38,6 +40,8 @@ class Record:
         For a pattern, the indices in its piece of the exemplar's notes and then of each occurrence's.
     outline
         For a piece, the outline of its chord changes.
+    statements
+        For a pattern that is a theme, a `STATEMENT` for each occurrence.
     """
 
     details: dict[str, Any]
@@ -45,6 +49,12 @@ class Record:
     words: dict[str, Words]
     members: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
     outline: NDArray[np.int8] = field(default_factory=lambda: np.empty(0, np.int8))
+    statements: NDArray[Any] = field(default_factory=lambda: np.empty(0, STATEMENT))
+
+
+def tables_of(kind: str) -> tuple[str, ...]:
+    """The tables in which a piece, or a pattern, has rows."""
+    return (*RECORD_TABLES, "statements") if kind == "pattern" else RECORD_TABLES
 
 
 def id_to_key(record_id: str) -> int:
@@ -53,7 +63,7 @@ def id_to_key(record_id: str) -> int:
 
 
 def record_to_rows(record: Record) -> dict[str, Columns]:
-    """The record's rows in each of `RECORD_TABLES`."""
+    """The record's rows in each table."""
     notes, voice_words = record.notes, record.words.get(VOICE)
     voices = (voice_words and voice_words.voices) or Voices.unknown(len(notes))
     members = np.diff(record.members, prepend=0).astype("<i4").tobytes()
@@ -67,6 +77,7 @@ def record_to_rows(record: Record) -> dict[str, Columns]:
         "members": _compress(members),
         "outlines": {"cell": record.outline.ravel()},
         "incipits": voices.incipits,
+        "statements": {name: record.statements[name] for name in STATEMENT.names or ()},
     }
 
 

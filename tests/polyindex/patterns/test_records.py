@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import mido
 import pytest
@@ -63,8 +64,33 @@ def test_a_pattern_is_a_query(index):
 def test_patterns_leave_the_hits_on_pieces_alone(index, music, tmp_path):
     without = build(tmp_path / "ix", music)
     for method in ("melody", "bm25", "nested"):
-        assert index.search(THEME, method=method) == without.search(THEME, method=method)
+        hits = [replace(hit, theme=None, is_theme=None) for hit in index.search(THEME, method=method)]
+        assert hits == without.search(THEME, method=method)
     assert "holds no patterns" in without.search(THEME, method="patterns").remarks[0]
+
+
+def test_a_hit_says_whether_it_is_a_theme(index):
+    themes = {hit.id: (hit.theme, hit.is_theme) for hit in index.search(THEME[4:16])}
+    assert themes["bach/thrice.mid"] == (THEME_ID, True)
+    assert themes["once.mid"] != themes["bach/thrice.mid"]
+    table = command("search", *(pitch for _, pitch, _ in THEME), "--index", index.path).stdout
+    assert " theme " in table
+    assert " #p1 " in table
+
+
+def test_a_doubling_is_the_theme_and_its_accompaniment_is_not(tmp_path):
+    bass, statement = moved(tune(7, 20), -30), THEME + moved(THEME, -12)
+    rows = statement + bass + moved(THEME, start=16) + moved(THEME, start=40)
+    write_midi(tmp_path / "music/piece.mid", sorted(rows))
+    index = build(tmp_path / "ix", tmp_path / "music", patterns=True)
+    doubling = "#exact(" + " ".join(str(pitch - 12) for _, pitch, _ in THEME[:10]) + ")"
+    for query, theme in (
+        (doubling, "piece.mid#p1"),
+        (statement[:10] + bass[:10], "piece.mid#p1"),
+        (bass, None),
+    ):
+        [hit] = index.search(query)
+        assert (hit.theme, hit.is_theme) == (theme, theme is not None)
 
 
 def test_the_commands(index, tmp_path, monkeypatch):
