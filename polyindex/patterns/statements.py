@@ -19,7 +19,9 @@ from polyindex.store.rows import STATEMENT
 from polyindex.store.snapshot import RecordSet, Snapshot
 
 THEME_KINDS = ("theme", "subject", "countersubject", "motif")
-_MOVES = ((np.arange(128)[:, None] % 12 * 12 + np.arange(128) % 12) % 64).tolist()  # the bit of two pitches
+_MOVES: list[list[int]] = (
+    (np.arange(128)[:, None] % 12 * 12 + np.arange(128) % 12) % 64
+).tolist()  # the bit of two pitches
 
 
 def statements_of(details: dict[str, Any], members: Ints, notes: Notes) -> Structs:
@@ -91,16 +93,12 @@ def _best_theme(notes: list[Note], statements: list[tuple[float, float, int, int
 
 
 def _shared_moves(notes: list[Note], first: float, last: float, moves: int) -> int:
-    """How many of the chords or notes in this time follow by one of the `moves`; 0 unless most do."""
-    before: list[int] = []
-    chord: list[int] = []
-    struck, chords, shared, is_shared = -1.0, 0, 0, False
-    for onset, pitch, _ in notes:
-        if first <= onset <= last:
-            if onset - struck > CHORD_SECONDS:
-                before, chord, struck, chords, is_shared = chord, [], onset, chords + 1, False
-            chord.append(pitch)
-            for earlier in before:
-                if not is_shared and moves >> _MOVES[earlier][pitch] & 1:
-                    shared, is_shared = shared + 1, True
-    return shared if 2 * shared >= chords else 0
+    """How many of the notes in this time follow by one of the `moves`; 0 unless most do.
+
+    A passage with chords has several voices, so there the time alone decides.
+    """
+    steps = list(pairwise(note for note in notes if first <= note.onset <= last))
+    if any(following.onset - note.onset <= CHORD_SECONDS for note, following in steps):
+        return len(steps)
+    shared = sum(moves >> _MOVES[note.pitch][following.pitch] & 1 for note, following in steps)
+    return shared if 2 * shared > len(steps) else 0
