@@ -14,6 +14,7 @@ from corpus_tools.melody_text import pitch_to_name, spelling_to_name
 from corpus_tools.notations import AUTO
 from corpus_tools.notations.typed import read_typed
 from corpus_tools.notes import Notes, Timeline
+from corpus_tools.objects.lists import Pitches
 from corpus_tools.reading import to_notes
 from corpus_tools.timing import DEFAULT_PACE
 from corpus_tools.top_line import is_one_line, top_line
@@ -32,7 +33,7 @@ class Melody:
     Attributes
     ----------
     has_rhythm
-        False for text without lengths, whose notes are evenly spaced.
+        False for text without lengths or a list of pitches, whose notes are evenly spaced.
     has_octaves
         False for text without octaves, where each note is the nearest to the one before.
     wildcards
@@ -129,7 +130,8 @@ def read_melody(
         remark = f"using the top line of {len(tracks)} tracks; the tracks are {_list_tracks(notes)}"
     else:
         remark = f"using the top line: {len(line)} of {len(notes)} notes" if len(line) < len(notes) else ""
-    return Melody(_from_zero(_detached(line)), remark="; ".join(filter(None, [remark, *_repairs(notes)])))
+    remark = "; ".join(filter(None, [remark, *_repairs(notes)]))
+    return Melody(_from_zero(_detached(line)), has_rhythm=not isinstance(notes, Pitches), remark=remark)
 
 
 def melody_to_text(melody: Melody) -> str:

@@ -6,8 +6,9 @@ Times are seconds from the start of the file. A *beat* is a crotchet, counted fr
 Notes are sorted by onset, then pitch. Tracks and channels count from 0. Drums are left out.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -79,9 +80,23 @@ def _rows_in_force(table: Floats, times: ArrayLike) -> Floats:
     return rows.T
 
 
+class NoteRow(NamedTuple):
+    """One of `Notes`, as a row of a table."""
+
+    onset: float
+    pitch: int
+    duration: float
+    velocity: int
+    track: int
+    channel: int
+    morphetic: int
+    beat: float
+    bar: int | None
+
+
 @dataclass(frozen=True, eq=False)
 class Notes:
-    """The pitched notes of a piece or of a query.
+    """The pitched notes of a piece or of a query. ``pandas.DataFrame(notes)`` has a row for each.
 
     Attributes
     ----------
@@ -121,7 +136,7 @@ class Notes:
         channel: ArrayLike = 0,
         morphetic: ArrayLike = 0,
         **details: Any,
-    ) -> "Notes":
+    ) -> Self:
         """Notes from columns in any order. A single value serves every note."""
         order = np.lexsort((np.asarray(pitch), np.asarray(onset)))
 
@@ -142,6 +157,13 @@ class Notes:
 
     def __len__(self) -> int:
         return len(self.onset)
+
+    def __iter__(self) -> Iterator[NoteRow]:
+        return map(NoteRow, *self.to_dict().values())
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """The columns of `NoteRow`, as JSON data."""
+        return {name: getattr(self, name).tolist() for name in NoteRow._fields}
 
     def take(self, selection: slice | list[int] | NDArray[Any]) -> "Notes":
         """The notes picked by a slice, a mask or ascending indices, on the same timeline."""

@@ -2,12 +2,12 @@
 
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from corpus_tools.errors import ReadError
+from corpus_tools.errors import ReadError, WrongTypeError
 from corpus_tools.files import (
     ABC_SUFFIXES,
     KERN_SUFFIXES,
@@ -15,24 +15,33 @@ from corpus_tools.files import (
     POINT_SUFFIXES,
     XML_SUFFIXES,
     FilePath,
-    error_to_cause,
     is_archive,
     naming,
     read_bytes,
 )
 from corpus_tools.foreign import FOREIGN_CAUSES
-from corpus_tools.limits import MAX_SECONDS, check_note_count, check_size
-from corpus_tools.notes import Notes, Timeline
+from corpus_tools.limits import MAX_FILE_BYTES, check_size
+from corpus_tools.notes import Notes
+from corpus_tools.objects import is_a, library_of
+from corpus_tools.objects.columns import table_to_columns
+from corpus_tools.objects.lists import pitches_to_notes, rows_to_notes
+from corpus_tools.objects.midi_objects import midi_object_to_bytes, pretty_midi_to_notes, tracks_to_notes
+from corpus_tools.objects.music21_streams import elements_to_notes, stream_to_notes
+from corpus_tools.objects.note_tables import columns_to_notes
+from corpus_tools.objects.partitura_parts import HOLDERS, parts_to_notes
 from corpus_tools.points import parse_points
 from corpus_tools.scores.abc import parse_abc
 from corpus_tools.scores.books import FilePiece as FilePiece
 from corpus_tools.scores.books import join_pieces
 from corpus_tools.scores.kern import parse_kern
 from corpus_tools.scores.xml_scores import parse_xml_score
-from corpus_tools.timing import gaps_to_next, key_table, metre_table, tempo_table
 
-_LIST_FORM = "notes are a list of (onset, pitch) or (onset, pitch, duration), such as [(0, 60), (0.5, 62)]"
-_LAST_DURATION = 0.5
+ACCEPTED = (
+    "a path, MIDI bytes, a list of pitches or of (onset, pitch, duration), a DataFrame or structured array "
+    "of notes, or a piece or part from music21, partitura, symusic, pretty_midi or mido"
+)
+_ROW = ("onset", "pitch", "duration")  # a named tuple with other fields is read by its names
+_TRACK_LIBRARIES = {"pretty_midi", "symusic"}
 
 
 def read_notes(path: FilePath) -> Notes:
@@ -115,90 +124,100 @@ def _format_of(name: str) -> _Format:
     return next((kind for kind in _FORMATS if name.endswith(kind.suffixes)), _MIDI)
 
 
-def to_notes(source: Any) -> Notes:
-    """Notes from a path, Notes, a list of ``(onset, pitch[, duration])``, a PrettyMIDI or a MidiFile.
+def to_notes(source: Any, *, checks_bars: bool = True) -> Notes:
+    """Notes from anything that holds music: `ACCEPTED` lists the kinds, and docs/python.md their rules.
 
-    Times in a list are seconds. A note without a duration lasts until the next onset.
+    Without `checks_bars`, a list keeps bars that may mean nothing. A query has no use for them.
+
+    Raises
+    ------
+    ReadError
+        If the music cannot be read. For an object of another kind, it is a WrongTypeError.
     """
     if isinstance(source, Notes):
         return source
-    if isinstance(source, list | tuple | np.ndarray):
-        return _rows_to_notes(source)
     if isinstance(source, str | os.PathLike):
         return read_notes(source)
-    # Looking at attributes spares importing either library.
+    if isinstance(source, bytes | bytearray | memoryview):
+        return parse_notes(bytes(source), "")
+    if isinstance(source, io.BytesIO):
+        return parse_notes(source.getvalue(), "")
+    if isinstance(source, io.BufferedIOBase | io.RawIOBase):
+        return parse_notes(source.read(MAX_FILE_BYTES + 1) or b"", str(getattr(source, "name", "")))
+    notes = _object_to_notes(source)
+    if notes is None:
+        notes = _table_to_notes(source)
+    if notes is None:
+        notes = _list_to_notes(_listed(source), checks_bars)
+    return notes
+
+
+def _object_to_notes(source: Any) -> Notes | None:
+    """None for anything but a piece or a part of a music library."""
+    libraries = library_of(source)
     if hasattr(source, "instruments") and hasattr(source, "time_to_tick"):
-        return _pretty_midi_to_notes(source)
-    if hasattr(source, "tracks") and hasattr(source, "save"):
-        file = io.BytesIO()
-        try:
-            source.save(file=file)
-        except (ValueError, TypeError) as error:
-            raise ReadError(f"not a valid MidiFile: {error_to_cause(error)}") from error
-        return parse_notes(file.getvalue(), "")
-    raise ReadError(
-        f"cannot read music from {type(source).__name__}: give a path, a list of notes, "
-        "a PrettyMIDI or a MidiFile"
-    )
+        return _with_honest_bars(pretty_midi_to_notes(source))
+    if hasattr(source, "tracks") and (hasattr(source, "save") or "symusic" in libraries):
+        return parse_notes(midi_object_to_bytes(source), "")
+    if libraries & _TRACK_LIBRARIES and hasattr(source, "is_drum"):
+        return tracks_to_notes([source])
+    if "music21" in libraries and is_a(source, "Stream", "StreamIterator"):
+        return stream_to_notes(source)
+    if "music21" in libraries and is_a(source, "GeneralNote"):
+        return elements_to_notes([source])
+    return parts_to_notes(source) if _is_partitura(source) else None
 
 
-def _rows_to_notes(rows: Any, **columns: Any) -> Notes:
+def _is_partitura(source: Any) -> bool:
+    return "partitura" in library_of(source) and is_a(source, *HOLDERS)
+
+
+def _table_to_notes(source: Any) -> Notes | None:
+    """None for anything but a table with named columns."""
+    columns = table_to_columns(source)
+    if columns is None or (columns and all(heading.isdigit() for heading, _ in columns)):
+        return None
+    return columns_to_notes(columns)
+
+
+def _listed(source: Any) -> Sequence[Any]:
+    if isinstance(source, Sequence):
+        return source
+    if "symusic" in library_of(source) and hasattr(source, "__iter__"):
+        return list(source)
+    if hasattr(source, "__array__") and np.ndim(source):
+        array: Any = np.asarray(source)
+        return array  # type: ignore[no-any-return]
+    raise _wrong_type(type(source).__name__)
+
+
+def _list_to_notes(items: Sequence[Any], checks_bars: bool) -> Notes:
+    """The first item tells what a list holds."""
+    first = items[0] if len(items) else ()
+    if getattr(first, "_fields", _ROW) not in (_ROW, _ROW[:2]):
+        return to_notes([item._asdict() for item in items])
+    if isinstance(first, list | tuple | np.ndarray):
+        notes = rows_to_notes(items)
+        return _with_honest_bars(notes) if checks_bars else notes
+    if np.isscalar(first) or is_a(first, "Pitch"):
+        return pitches_to_notes(items)
+    if all(is_a(item, "GeneralNote") for item in items):
+        return elements_to_notes(items)
+    if all(map(_is_partitura, items)):
+        return parts_to_notes(items)
+    if all(library_of(item) & _TRACK_LIBRARIES for item in items):
+        if all(hasattr(item, "is_drum") for item in items):
+            return tracks_to_notes(items)
+        if all(hasattr(item, "velocity") for item in items):
+            return tracks_to_notes([items])
+    raise _wrong_type(f"a list of {' and '.join(sorted({type(item).__name__ for item in items}))}")
+
+
+def _wrong_type(kind: str) -> WrongTypeError:
+    return WrongTypeError(f"cannot read music from {kind}: give {ACCEPTED}")
+
+
+def _with_honest_bars(notes: Notes) -> Notes:
     from corpus_tools.grid import with_honest_bars  # numba is slow to load
 
-    return with_honest_bars(list_to_notes(rows, **columns))
-
-
-def list_to_notes(rows: Any, **columns: Any) -> Notes:
-    """As `to_notes`, without testing whether the bars mean anything. A query has no use for them."""
-    try:
-        table = np.array(rows, np.float64)
-    except (ValueError, TypeError, OverflowError) as error:
-        raise ReadError(_LIST_FORM) from error
-    if table.shape == (0,):
-        return Notes.of([], [], **columns)
-    if table.ndim != 2 or table.shape[1] not in (2, 3):
-        raise ReadError(_LIST_FORM)
-    check_note_count(len(table))
-    onset, pitch = table[:, 0], table[:, 1]
-    sound = (abs(onset) <= MAX_SECONDS) & (pitch >= 0) & (pitch <= 127) & (pitch == pitch.round())
-    if table.shape[1] == 3:
-        sound &= (table[:, 2] >= 0) & (table[:, 2] <= MAX_SECONDS)
-    if not sound.all():
-        place = int(sound.argmin())
-        raise ReadError(
-            f"note {place + 1} is {table[place].tolist()}: a pitch is a whole number from 0 to 127, and "
-            f"times are seconds up to {MAX_SECONDS:,}; {_LIST_FORM}"
-        )
-    duration = table[:, 2] if table.shape[1] == 3 else gaps_to_next(onset, _LAST_DURATION)
-    return Notes.of(onset - onset.min(initial=0), pitch, duration, **columns)
-
-
-def _pretty_midi_to_notes(midi: Any) -> Notes:
-    """Read the object's own times: saving it would round them to ticks."""
-    played = [
-        (track, note)
-        for track, part in enumerate(midi.instruments)
-        if not part.is_drum
-        for note in part.notes
-    ]
-    seconds, bpm = midi.get_tempo_changes()
-    paces = 60 / bpm
-    beats = np.concatenate(([0], np.cumsum(np.diff(seconds) / paces[:-1])))
-    tempos = tempo_table(beats, paces)
-    to_beats = Timeline(tempos).seconds_to_beats
-    signatures = sorted(midi.time_signature_changes, key=lambda change: change.time)
-    metres = metre_table((float(to_beats(s.time)), s.numerator, s.denominator) for s in signatures)
-    keys = sorted((float(to_beats(key.time)), *_key_of(key.key_number)) for key in midi.key_signature_changes)
-    return _rows_to_notes(
-        [(note.start, note.pitch, note.end - note.start) for _, note in played],
-        velocity=np.clip([note.velocity for _, note in played], 1, 127),
-        track=[track for track, _ in played],
-        timeline=Timeline(tempos, metres, key_table(keys)),
-        track_names=tuple(part.name for part in midi.instruments),
-    )
-
-
-def _key_of(number: int) -> tuple[int, bool]:
-    """The fifths and mode of pretty_midi's key, which gives only a pitch class: 0 is C, and 12 is C minor."""
-    is_minor = number >= 12
-    return (7 * (number + 3 * is_minor) + 5) % 12 - 5, is_minor
+    return with_honest_bars(notes)

@@ -13,7 +13,7 @@ from corpus_tools.notations import AUTO
 from corpus_tools.notations.recognising import is_notation
 from corpus_tools.notes import Notes
 from corpus_tools.parsons import read_parsons
-from corpus_tools.reading import list_to_notes, parse_notes, to_notes
+from corpus_tools.reading import parse_notes, to_notes
 from polyindex.errors import NotFoundError, QueryError
 from polyindex.ranking import MusicQuery
 from polyindex.search.options import Options
@@ -90,7 +90,7 @@ def read_music(
     if isinstance(source, str) and options.match == "contour" and (contour := read_parsons(source)):
         return contour
     if not isinstance(source, str) or _is_path(source, options.notation):
-        return read_singing(source) or (list_to_notes if isinstance(source, list) else read_notes)(source)
+        return read_singing(source) or read_notes(source, checks_bars=False)
     typed = read_passage(source, notation=options.notation)
     return typed if typed.is_passage else read_melody(typed, wildcards=wildcards)
 
@@ -119,10 +119,12 @@ def read_singing(source: Any) -> Melody | None:
     return hear(track)
 
 
-def read_notes(source: Any) -> Notes:
+def read_notes(source: Any, *, checks_bars: bool = True) -> Notes:
     """The notes of an upload, a path, a list or another library's object."""
     try:
-        return parse_notes(*source) if isinstance(source, Upload) else to_notes(source)
+        return (
+            parse_notes(*source) if isinstance(source, Upload) else to_notes(source, checks_bars=checks_bars)
+        )
     except ReadError as error:
         raise QueryError(f"{source.name}: {error}" if isinstance(source, Upload) else str(error)) from None
 

@@ -26,7 +26,18 @@ def test_notes_without_durations_last_to_the_next_onset():
 
 @pytest.mark.parametrize(
     "source",
-    [[60, 62], [(0, 128)], [(0, 60.5)], [(np.nan, 60)], [(0, 60, -1)], [(0, "C")], [(0, 60), (1,)], 7],
+    [
+        [60, 128],
+        ["C", "D"],
+        [True],
+        [(0, 128)],
+        [(0, 60.5)],
+        [(np.nan, 60)],
+        [(0, 60, -1)],
+        [(0, "C")],
+        [(0, 60), (1,)],
+        7,
+    ],
 )
 def test_bad_lists_show_the_right_form(source):
     with pytest.raises(ReadError, match="list of"):

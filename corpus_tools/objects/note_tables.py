@@ -1,0 +1,165 @@
+"""A table with a row for each note. The names of its columns say what they hold, and in which unit."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from corpus_tools.errors import ReadError
+from corpus_tools.limits import MAX_PARTS
+from corpus_tools.notes import CHANNELS, Notes
+from corpus_tools.objects.lists import NO_BARS, pitches_to_notes, read_pitches, rows_to_notes
+from corpus_tools.tables import heading_to_name
+from corpus_tools.timing import DEFAULT_PACE
+from kernel_tools.arrays import Floats, Mask
+
+DRUM_CHANNEL = 9
+
+
+class _Clock(NamedTuple):
+    """The names of the columns that are in one unit, the preferred first, and the seconds in that unit."""
+
+    onsets: tuple[str, ...]
+    durations: tuple[str, ...]
+    ends: tuple[str, ...]
+    seconds: float
+
+
+_SECONDS = _Clock(
+    ("onset", "onset_sec", "onset_seconds", "onset_time", "start", "start_sec", "start_time", "time"),
+    ("duration_sec", "duration_seconds", "duration", "dur"),
+    ("end", "end_sec", "end_time", "offset", "offset_sec", "offset_seconds", "offset_time"),
+    1.0,
+)
+_CROTCHETS = _Clock(
+    ("onset_quarter", "ontime", "onset_beat", "beat", "offset"),
+    ("duration_quarter", "quarterlength", "quarter_length", "duration_beat", "beat_duration", "duration"),
+    ("end_quarter", "end_beat"),
+    DEFAULT_PACE,
+)
+_PITCHES = ("pitch", "midi_pitch", "pitch_midi", "midi", "midi_note", "note_number", "note")
+_LENGTH_WORDS = ("dur", "end_", "offset_", "quarter", "beat_duration", "length")
+_TRACKS = ("track", "part", "instrument")
+_TICKS_GAP = 12  # seconds; whole times that mostly lie further apart than this are in a smaller unit
+_FORM = (
+    "a table of notes has the columns pitch, onset and duration, in seconds; "
+    "for crotchets, call the last two onset_quarter and duration_quarter"
+)
+
+
+def columns_to_notes(columns: list[tuple[str, list[Any]]]) -> Notes:
+    """The pitched notes of a table. They have no bars, since a table states no metre."""
+    table = _Table(columns)
+    if not (pitches := table.first(_PITCHES)):
+        raise ReadError(f"the table has no pitch column, only {table.listed()}: {_FORM}")
+    if table.names <= {pitches, "velocity"}:
+        return pitches_to_notes(table[pitches])
+    pitch, morphetic = read_pitches(table[pitches])
+    clock, onset, *duration = _times(table, pitches)
+    kept = _is_pitched(table)
+    if clock is _CROTCHETS and duration:
+        kept &= duration[0] != 0  # a grace note
+    track, track_names = _tracks(table)
+    others = {
+        "velocity": _velocities(table),
+        "track": track,
+        "channel": table.whole_numbers("channel", CHANNELS - 1),
+        "morphetic": table.whole_numbers("morphetic", 255) if "morphetic" in table.names else morphetic,
+    }
+    return rows_to_notes(
+        np.column_stack([onset, pitch, *duration])[kept],
+        **{name: np.broadcast_to(values, kept.shape)[kept] for name, values in others.items()},
+        timeline=NO_BARS,
+        track_names=track_names,
+    )
+
+
+class _Table:
+    def __init__(self, columns: list[tuple[str, list[Any]]]) -> None:
+        self._cells = {heading_to_name(heading): cells for heading, cells in columns}
+        if len(self._cells) < len(columns):
+            raise ReadError("two columns of the table have the same name")
+        self.names, self.length = self._cells.keys(), len(columns[0][1]) if columns else 0
+
+    def __getitem__(self, name: str) -> list[Any]:
+        return self._cells[name]
+
+    def first(self, names: tuple[str, ...]) -> str:
+        return next((name for name in names if name in self.names), "")
+
+    def listed(self) -> str:
+        return ", ".join(self.names)[:200] or "an empty header"
+
+    def numbers(self, name: str) -> Floats:
+        try:
+            values = np.array([_to_number(cell) for cell in self[name]], np.float64)
+        except (ValueError, TypeError, OverflowError):
+            raise ReadError(f"the column {name} must hold a number in every row") from None
+        if not (is_finite := np.isfinite(values)).all():
+            raise ReadError(f"the column {name} has no number in row {is_finite.argmin() + 1}")
+        return values
+
+    def whole_numbers(self, name: str, most: int) -> Floats:
+        values = self.numbers(name) if name in self.names else np.zeros(self.length)
+        if not ((values >= 0) & (values <= most) & (values == values.round())).all():
+            raise ReadError(f"the column {name} must hold whole numbers from 0 to {most}")
+        return values
+
+
+def _to_number(cell: Any) -> float:
+    return float(cell.total_seconds() if hasattr(cell, "total_seconds") else cell)
+
+
+def _times(table: _Table, pitches: str) -> tuple[Any, ...]:
+    """The table's clock, then its onsets in seconds, and then its durations if it has any."""
+    for clock in (_SECONDS, _CROTCHETS):
+        if name := table.first(clock.onsets):
+            onset = table.numbers(name)
+            _refuse_ticks(name, onset)
+            if lengths := table.first(clock.durations):
+                return clock, onset * clock.seconds, table.numbers(lengths) * clock.seconds
+            if ends := table.first(clock.ends):
+                return clock, onset * clock.seconds, (table.numbers(ends) - onset) * clock.seconds
+            if other := next((n for n in table.names if n.startswith(_LENGTH_WORDS)), ""):
+                raise ReadError(f"the column {other} seems to be in another unit than {name}: {_FORM}")
+            return clock, onset * clock.seconds
+    for clock in (_SECONDS, _CROTCHETS):
+        # Any further column might hold the onsets, under a name that is not known.
+        if (lengths := table.first(clock.durations)) and table.names <= {pitches, lengths, "velocity"}:
+            duration = table.numbers(lengths)
+            _refuse_ticks(lengths, duration.cumsum())
+            return clock, (duration.cumsum() - duration) * clock.seconds, duration * clock.seconds
+    raise ReadError(f"the table has no onsets in seconds or crotchets, only {table.listed()}: {_FORM}")
+
+
+def _refuse_ticks(name: str, times: Floats) -> None:
+    gaps = np.diff(np.unique(times))
+    # A performance's chords are a few ticks wide, so the larger gaps tell.
+    if len(gaps) and (times == times.round()).all() and np.quantile(gaps, 0.75) >= _TICKS_GAP:
+        raise ReadError(f"the column {name} seems to count ticks or milliseconds: {_FORM}")
+
+
+def _is_pitched(table: _Table) -> Mask:
+    if "is_drum" in table.names:
+        return np.asarray(table.numbers("is_drum") == 0)
+    # A table that was made from `Notes` has spellings, and no drums even on their channel.
+    return np.asarray(
+        (table.whole_numbers("channel", CHANNELS - 1) != DRUM_CHANNEL) | ("morphetic" in table.names)
+    )
+
+
+def _velocities(table: _Table) -> Any:
+    if "velocity" not in table.names:
+        return 80
+    velocity = table.numbers("velocity")
+    return (velocity * (127 if velocity.max(initial=0) <= 1 else 1)).round().clip(1, 127)
+
+
+def _tracks(table: _Table) -> tuple[Any, tuple[str, ...]]:
+    """Each note's track, and the tracks' names if the column holds names."""
+    name = table.first(_TRACKS)
+    if not name or not any(isinstance(cell, str) for cell in table[name]):
+        return table.whole_numbers(name or _TRACKS[0], 0xFFFF), ()
+    numbers = {text: number for number, text in enumerate(dict.fromkeys(map(str, table[name])))}
+    if len(numbers) > MAX_PARTS:
+        raise ReadError(f"too many parts (the limit is {MAX_PARTS:,})")
+    return [numbers[str(cell)] for cell in table[name]], tuple(numbers)
