@@ -13,7 +13,7 @@ LAYERS = [
     "corpus_tools discovery polyindex.escaping",
     "polyindex.errors polyindex.saving polyindex.exporting polyindex.display",
     "polyindex.config_files polyindex.extras polyindex.progress",
-    "polyindex.profile polyindex.workers",
+    "polyindex.profile polyindex.workers polyindex.engraving",
     "polyindex.words",
     "polyindex.store",
     "polyindex.ranking polyindex.contents",

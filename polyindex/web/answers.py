@@ -10,6 +10,8 @@ from corpus_tools.export import notes_to_midi, notes_to_wav
 from corpus_tools.melody import Melody, read_melody, read_passage
 from corpus_tools.notes import Notes
 from polyindex.display.rolls import notes_to_roll
+from polyindex.engraving.engravings import engrave_passage
+from polyindex.engraving.marks import Marks
 from polyindex.errors import InputError, QueryError, warn
 from polyindex.hits import Hit, Hits, Place, altered_notes, missed_notes
 from polyindex.index import Index
@@ -167,13 +169,19 @@ def similar_to_file(index: Index, asked: requests.SimilarToFile, upload: Upload)
 
 
 def excerpt(index: Index, asked: requests.Excerpt) -> bytes:
-    """A passage as a MIDI or WAV file."""
+    """A passage as a file of sound or of notation."""
     if asked.end is not None and asked.end <= (asked.start or 0):
         raise InputError("an excerpt's end must come after its start")
     notes = index.notes(asked.id)
     marked = _checked(asked.highlight, notes)
     if asked.alone and not len(marked):
         raise InputError("alone leaves only the highlighted notes, so it needs highlight")
+    if asked.format in ("svg", "musicxml"):
+        marks = Marks(asked.highlight)
+        engraving = engrave_passage(notes, marks, start=asked.start, end=asked.end, alone=asked.alone)
+        for remark in engraving.remarks:
+            warn(remark)
+        return engraving.to_bytes(asked.format)
     write = notes_to_wav if asked.format == "wav" else notes_to_midi
     start = asked.start
     if start is None and asked.end is None and asked.format == "wav":

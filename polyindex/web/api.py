@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
 from polyindex.search.source import RemoteText, Upload
-from polyindex.web import answers, finding, melodies, requests
+from polyindex.web import answers, engravings, finding, melodies, requests
 from polyindex.web.worker import Task
 
 router = APIRouter(prefix="/api")
@@ -25,7 +25,12 @@ _FILE_BODY: dict[str, Any] = {
     }
 }
 _MAX_WARNING = 300  # characters; proxies refuse long headers
-_FORMATS = {"midi": ("audio/midi", "mid"), "wav": ("audio/wav", "wav")}
+_FORMATS = {
+    "midi": ("audio/midi", "mid"),
+    "wav": ("audio/wav", "wav"),
+    "svg": ("image/svg+xml", "svg"),
+    "musicxml": ("application/vnd.recordare.musicxml+xml", "musicxml"),
+}
 
 
 async def _json(request: Request, task: Task, *arguments: Any) -> Response:
@@ -180,12 +185,25 @@ async def list_patterns(request: Request, page: Annotated[requests.Page, Query()
 @router.get("/excerpt", response_class=Response)
 async def excerpt(request: Request, asked: Annotated[requests.Excerpt, Query()]) -> Response:
     """A piece or a passage as a MIDI file, with the highlighted notes on their own track, or its first two
-    minutes as a WAV file, with those notes louder."""
+    minutes as a WAV file, with those notes louder; or as staff notation in SVG or MusicXML, with those
+    notes coloured."""
     media_type, suffix = _FORMATS[asked.format]
     stem = re.sub(r"\W+", "-", re.sub(r"\.\w+$", "", asked.id))[-60:].strip("-") or "excerpt"
     response = await _respond(request, media_type, answers.excerpt, asked)
     response.headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{quote(stem)}.{suffix}"
     return response
+
+
+@router.get("/engraving")
+async def engrave_query(request: Request, asked: Annotated[requests.QueryEngraving, Query()]) -> Response:
+    """A query in staff notation: its `svg`, a `label` such as "bars 3 to 5", and `remarks`."""
+    return await _json(request, engravings.of_query, asked)
+
+
+@router.post("/engraving")
+async def engrave_passage(request: Request, asked: requests.PassageEngraving) -> Response:
+    """The same for a hit, a theme, or a stretch of a piece from `start` to `end`."""
+    return await _json(request, engravings.of_passage, asked)
 
 
 @router.get("/info")

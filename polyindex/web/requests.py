@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, Field, FiniteFloat, create_model
 
 from corpus_tools.limits import MAX_SECONDS
 from polyindex.concordance.rule import RULE_OPTIONS
@@ -113,8 +113,29 @@ class Page(BaseModel):
 
 class Excerpt(BaseModel):
     id: PieceId
-    format: Literal["midi", "wav"] = Field("midi", description="midi or wav.")
+    format: Literal["midi", "wav", "svg", "musicxml"] = Field(
+        "midi", description="midi, wav, svg or musicxml."
+    )
     start: Seconds = None
     end: Seconds = None
     highlight: list[int] = Field([], description="Places in the piece's notes, to set apart as the match.")
     alone: bool = Field(False, description="Whether to leave out all but the highlighted notes.")
+
+
+Width = Annotated[int, Field(ge=200, le=4000, description="The longest line of music, in pixels.")]
+NoteRows = list[tuple[FiniteFloat, Annotated[int, Field(ge=0, le=127)], FiniteFloat]]
+
+
+class QueryEngraving(TextMelody):
+    width: Width = 900
+
+
+class PassageEngraving(OnePiece):
+    indices: list[int] = Field([], description="Places in the piece's notes, to colour as the match.")
+    start: Seconds = None
+    end: Seconds = None
+    altered_notes: NoteRows = Field([], description="As in a hit of `/api/results`.")
+    missed_notes: NoteRows = Field([], description="As in a hit of `/api/results`.")
+    alone: bool = Field(False, description="Whether to show only the notes of `indices`, as for a theme.")
+    whole: bool = Field(False, description="Whether to show every part and bar, however many there are.")
+    width: Width = 900

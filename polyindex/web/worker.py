@@ -22,6 +22,8 @@ from typing import Any, NamedTuple, cast
 from anyio import CapacityLimiter, to_thread
 
 from corpus_tools.errors import ReadError
+from corpus_tools.melody import read_melody
+from polyindex.engraving.engravings import engrave_melody
 from polyindex.errors import PolyindexError, PolyindexWarning
 from polyindex.index import Index
 
@@ -104,9 +106,10 @@ def start_template(index_folders: list[Path]) -> None:
 
 
 def search_once(index: Index) -> None:
-    """Load the search code, so that the first visitor does not wait for it."""
+    """Load the search code and the engraver, so that the first visitor does not wait for them."""
     with suppress(PolyindexError):  # a profile may lack the melody method's words
         index.search(_WARM_UP)
+    engrave_melody(read_melody(_WARM_UP)).svg()
 
 
 def _serve(pipe: Connection) -> None:

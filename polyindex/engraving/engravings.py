@@ -1,0 +1,105 @@
+"""The ways in: a passage of a piece, or a query."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from corpus_tools.melody import Melody
+from corpus_tools.notes import Notes
+from kernel_tools.arrays import Ints
+from polyindex.engraving.arranging import EVERYTHING, Limits, barred_sheet, unbarred_sheet
+from polyindex.engraving.bars import has_usable_bars
+from polyindex.engraving.marks import Marks
+from polyindex.engraving.musicxml import sheet_to_musicxml
+from polyindex.engraving.sheet import Sheet
+from polyindex.engraving.svg import musicxml_to_svg
+from polyindex.errors import InputError
+from polyindex.escaping import escape
+
+PAGE_WIDTH = 900  # pixels
+_ROUNDING = 1e-3  # seconds; times in results are rounded
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Engraving:
+    """Some music in staff notation. It shows itself in a notebook."""
+
+    sheet: Sheet
+    title: str = ""
+    composer: str = ""
+
+    @property
+    def remarks(self) -> list[str]:
+        """What was left out, and whether a rhythm was fitted."""
+        return self.sheet.remarks
+
+    @property
+    def label(self) -> str:
+        """What it shows, in a few words."""
+        first, last = self.sheet.bars[0].number, self.sheet.bars[-1].number
+        if first is None:
+            return "notes without bars"
+        return f"bar {first}" if first == last else f"bars {first} to {last}"
+
+    @cached_property
+    def musicxml(self) -> str:
+        """A MusicXML document, with the marked notes in colour."""
+        return sheet_to_musicxml(self.sheet, self.title, self.composer)
+
+    def svg(self, width: int | None = PAGE_WIDTH) -> str:
+        """A drawing whose lines are at most `width` pixels long. With None, it is one line."""
+        return musicxml_to_svg(self.musicxml, width, f"Staff notation: {self.label}")
+
+    def to_bytes(self, format: str) -> bytes:
+        """A file in the `format` "svg" or "musicxml"."""
+        return (self.svg() if format == "svg" else self.musicxml).encode()
+
+    def __repr__(self) -> str:
+        return f"<Engraving of {self.label}>"
+
+    def _repr_html_(self) -> str:
+        return self.svg() + "".join(f"<p>{escape(remark)}</p>" for remark in self.remarks)
+
+
+def engrave_passage(
+    notes: Notes,
+    marks: Marks,
+    *,
+    start: float | None = None,
+    end: float | None = None,
+    limits: Limits = EVERYTHING,
+    alone: bool = False,
+) -> Engraving:
+    """The bars of the matched notes, or those from `start` to `end` in seconds, or else the whole piece.
+
+    With `alone`, and in a piece without bars, matched notes are shown without the others.
+    """
+    if not all(0 <= number < len(notes) for number in marks.matched):
+        raise InputError(f"the piece's notes are numbered from 0 to {len(notes) - 1}")
+    matched, has_bars = np.unique(np.array(marks.matched, np.int64)), has_usable_bars(notes.timeline)
+    chosen = _starting_between(notes, start, end)
+    if len(matched) and (alone or not has_bars or (start is None and end is None)):
+        chosen = np.intersect1d(chosen, matched)
+    if not len(chosen):
+        raise InputError("no note starts in this stretch, so there is nothing to engrave")
+    marks = Marks() if alone else marks
+    if has_bars:
+        sheet = barred_sheet(notes, chosen, marks, limits, alone=alone)
+    else:
+        sheet = unbarred_sheet(notes, chosen, marks, limits, rhythm="played")
+    return Engraving(sheet, notes.title, notes.composer)
+
+
+def _starting_between(notes: Notes, start: float | None, end: float | None) -> Ints:
+    edges = [-np.inf if start is None else start - _ROUNDING, np.inf if end is None else end - _ROUNDING]
+    return np.arange(*notes.onset.searchsorted(edges))
+
+
+def engrave_melody(melody: Melody, limits: Limits = EVERYTHING) -> Engraving:
+    """A query as it was read. It has no bars, and stems only if it has a rhythm."""
+    if melody.code:
+        raise InputError("a Parsons code has no pitches, so it cannot be engraved")
+    rhythm = "none" if not melody.has_rhythm else "typed" if melody.is_typed else "played"
+    chosen, marks = np.arange(len(melody.notes)), Marks(wildcards=melody.wildcards)
+    return Engraving(unbarred_sheet(melody.notes, chosen, marks, limits, rhythm=rhythm))

@@ -1,0 +1,97 @@
+"""MusicXML to SVG, by verovio.
+
+The drawing has no style sheet, script or font of its own, so it can stand inside any page. Its ink is the
+text's colour. Each note is a ``g.note`` with ``data-index``, and with its mark as a second class.
+"""
+
+import re
+import threading
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from polyindex.errors import PolyindexError
+from polyindex.escaping import escape
+
+_SCALE = 40  # per cent: a staff is 29 pixels high
+_OPTIONS = {
+    "inputFrom": "xml",
+    "header": "none",
+    "footer": "none",
+    "scale": _SCALE,
+    "adjustPageHeight": True,
+    "adjustPageWidth": True,
+    "pageHeight": 60_000,
+    "pageMarginLeft": 25,
+    "pageMarginRight": 5,
+    "pageMarginTop": 10,
+    "pageMarginBottom": 10,
+    "spacingStaff": 6,
+    "spacingSystem": 6,
+    "svgFormatRaw": True,
+    "svgRemoveXlink": True,
+    "svgViewBox": True,
+    "smuflTextFont": "none",
+}
+_LOCK = threading.Lock()  # a toolkit holds one document at a time
+_VIEW_BOX = re.compile(r'viewBox="0 0 (\d+) (\d+)"')
+_EDITS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"<style.*?</style>|<desc>.*?</desc>", ""),
+        (r'<g id="\w+" class="[^"]*placeholder[^"]*">(?:<\w+ [^>]*/>)*</g>', ""),
+        (r'<g id="n(\d+)-(\w*)-\d+" class="note', r'<g data-index="\1" class="\2 note'),
+        (r'(href="#|id=")(E[0-9A-F]{3})-\w+', r"\1glyph-\2"),
+        (r' id="(?!glyph-)[^"]*"', ""),
+        (r'<g class="[^"]*"/>', ""),
+        (r' class="definition-scale" color="black"', ' fill="currentColor"'),
+        (r"<(path|polygon|polyline|rect|ellipse) (?!transform)", r'<\1 stroke="currentColor" '),
+    )
+]
+
+
+@cache
+def toolkit() -> Any:
+    """Verovio, loaded once."""
+    import verovio
+
+    verovio.enableLog(verovio.LOG_OFF)
+    engraver = verovio.toolkit(False)
+    engraver.setResourcePath(
+        str(files("verovio") / "data")
+    )  # its default is set only for the importing thread
+    engraver.setOptions(_OPTIONS)
+    return engraver
+
+
+def musicxml_to_svg(musicxml: str, width: int | None, label: str) -> str:
+    """A drawing in systems of at most `width` pixels, or in one. `label` is read out for it."""
+    with _LOCK:
+        engraver = toolkit()
+        engraver.setOptions(
+            {"breaks": "auto" if width else "none", "pageWidth": (width or 1000) * 100 // _SCALE}
+        )
+        if not engraver.loadData(musicxml):
+            raise PolyindexError("verovio cannot engrave this passage")
+        pages = [_tidied(engraver.renderToSVG(page + 1)) for page in range(engraver.getPageCount())]
+    drawings, top = [], 0
+    for _, height, drawing in pages:
+        drawings.append(drawing.replace("<svg ", f'<svg y="{top}" ', 1))
+        top += height
+    widest = max(page[0] for page in pages)
+    size = f'width="{widest}" height="{top}" viewBox="0 0 {widest} {top}"'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" class="engraving" {size}'
+    return f'{opening} role="img" aria-label="{escape(label)}">{"".join(drawings)}</svg>'
+
+
+def _tidied(page: str) -> tuple[int, int, str]:
+    """A page's width and height, and its drawing with that size."""
+    width, height = map(int, _VIEW_BOX.findall(page[:200])[0])
+    page = page[page.index(">") + 1 : page.rindex("</svg>")]
+    for pattern, replacement in _EDITS:
+        page = pattern.sub(replacement, page)
+    return (
+        width,
+        height,
+        page.replace("<svg ", f'<svg width="{width}" height="{height}" overflow="visible" ', 1),
+    )

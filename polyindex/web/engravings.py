@@ -1,0 +1,36 @@
+"""Staff notation for the page. These run in workers."""
+
+from typing import Any
+
+from corpus_tools.melody import Melody, read_passage
+from polyindex.engraving.arranging import BRIEF, EVERYTHING
+from polyindex.engraving.engravings import Engraving, engrave_melody, engrave_passage
+from polyindex.engraving.marks import Marks
+from polyindex.errors import QueryError
+from polyindex.index import Index
+from polyindex.search.options import Options
+from polyindex.search.source import RemoteText, is_structured, read_music
+from polyindex.web import requests
+
+
+def of_query(index: Index, asked: requests.QueryEngraving) -> dict[str, Any]:
+    """A query's text as it is read."""
+    if is_structured(asked.q):
+        raise QueryError("a structured query is not a melody")
+    music = read_music(RemoteText(asked.q), Options(**asked.keywords()), index.snapshot, wildcards=True)
+    melody = music if isinstance(music, Melody) else read_passage(music)
+    return _drawn(engrave_melody(melody, BRIEF), asked.width)
+
+
+def of_passage(index: Index, asked: requests.PassageEngraving) -> dict[str, Any]:
+    """Some of a piece's notes, or a stretch of it."""
+    marks = Marks(asked.indices, asked.altered_notes, asked.missed_notes)
+    limits = EVERYTHING if asked.whole else BRIEF
+    engraving = engrave_passage(
+        index.notes(asked.id), marks, start=asked.start, end=asked.end, limits=limits, alone=asked.alone
+    )
+    return _drawn(engraving, asked.width)
+
+
+def _drawn(engraving: Engraving, width: int) -> dict[str, Any]:
+    return {"svg": engraving.svg(width), "label": engraving.label, "remarks": engraving.remarks}
