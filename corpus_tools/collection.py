@@ -19,6 +19,9 @@ from pathlib import Path
 from corpus_tools.archives import read_members
 from corpus_tools.errors import ReadError
 from corpus_tools.files import error_to_cause, is_archive, is_collected, is_litter, read_bytes
+from corpus_tools.notes import Notes
+
+_BYTES_A_NOTE = 8
 
 
 @dataclass(frozen=True)
@@ -53,11 +56,17 @@ class Listing:
 
 @dataclass(frozen=True)
 class Item:
-    """The bytes of one piece, or the cause if there are none."""
+    """The bytes of one piece, or its `notes` if it came in memory, or the cause if there are neither."""
 
     id: str
     data: bytes = b""
     cause: str = ""
+    notes: Notes | None = None
+
+    @property
+    def size(self) -> int:
+        """Its bytes, or about those that its notes would take as MIDI."""
+        return len(self.data) + _BYTES_A_NOTE * len(self.notes or ())
 
 
 def walk(root: Path) -> Listing:

@@ -17,6 +17,7 @@ from kernel_tools.arrays import Floats, Ints
 
 COLUMNS = ("onset", "duration", "pitch", "velocity", "track", "channel", "morphetic")
 CHANNELS = 16
+_NEED_BARS = ("beat", "beat_duration", "bar")
 BARLINE_SLACK = 1e-3  # beats; keeps a rounded downbeat out of the bar before it
 
 
@@ -84,14 +85,15 @@ class NoteRow(NamedTuple):
     """One of `Notes`, as a row of a table."""
 
     onset: float
-    pitch: int
     duration: float
+    pitch: int
     velocity: int
+    beat: float | None
+    beat_duration: float | None
+    bar: int | None
     track: int
     channel: int
-    morphetic: int
-    beat: float
-    bar: int | None
+    track_name: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,11 +161,20 @@ class Notes:
         return len(self.onset)
 
     def __iter__(self) -> Iterator[NoteRow]:
-        return map(NoteRow, *self.to_dict().values())
+        columns = self.columns(*NoteRow._fields[:-1])
+        return map(NoteRow, *columns.values(), map(self.track_name, columns["track"]))
 
-    def to_dict(self) -> dict[str, list[Any]]:
-        """The columns of `NoteRow`, as JSON data."""
-        return {name: getattr(self, name).tolist() for name in NoteRow._fields}
+    def columns(self, *names: str) -> dict[str, list[Any]]:
+        """The named attributes as lists. In a piece without bars, beats mean nothing either, and are None."""
+        hidden = () if self.timeline.has_bars else _NEED_BARS
+        return {
+            name: [None] * len(self) if name in hidden else getattr(self, name).tolist() for name in names
+        }
+
+    def to_dict(self) -> list[dict[str, Any]]:
+        """What ``polyindex notes --json`` prints: an object for each note."""
+        rounded = ([round(cell, 6) if isinstance(cell, float) else cell for cell in row] for row in self)
+        return [dict(zip(NoteRow._fields, row, strict=True)) for row in rounded]
 
     def take(self, selection: slice | list[int] | NDArray[Any]) -> "Notes":
         """The notes picked by a slice, a mask or ascending indices, on the same timeline."""

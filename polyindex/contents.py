@@ -13,6 +13,7 @@ from kernel_tools.arrays import Mask
 from polyindex.display import notebook
 from polyindex.display.times import clock
 from polyindex.errors import DamagedIndexError
+from polyindex.results import LazilyListed, Results
 from polyindex.store import commits
 from polyindex.store.segment import MusicSegment, Segment
 from polyindex.store.shard import WHOLE
@@ -22,7 +23,7 @@ from polyindex.store.tables import damaged
 Entry = TypeVar("Entry")
 
 
-class Listing(Sequence[Entry]):
+class Listing(LazilyListed, Sequence[Entry]):
     """Records in some order. An entry is read when it is used, so paging through millions is cheap."""
 
     def __init__(
@@ -36,10 +37,10 @@ class Listing(Sequence[Entry]):
     @overload
     def __getitem__(self, place: int) -> Entry: ...
     @overload
-    def __getitem__(self, place: slice) -> list[Entry]: ...
-    def __getitem__(self, place: int | slice) -> Entry | list[Entry]:
+    def __getitem__(self, place: slice) -> Results[Entry]: ...
+    def __getitem__(self, place: int | slice) -> Entry | Results[Entry]:
         if isinstance(place, slice):
-            return [self._read(self._records, number) for number in self._numbers[place]]
+            return Results(self._read(self._records, number) for number in self._numbers[place])
         return self._read(self._records, self._numbers[place])
 
     def __repr__(self) -> str:
@@ -112,7 +113,7 @@ def add_up(descriptions: Sequence[dict[str, Any]]) -> dict[str, Any]:
 def describe(snapshot: Snapshot) -> dict[str, Any]:
     """The totals of an index, and what was skipped or repaired."""
     commit, pieces, ledger = snapshot.commit, snapshot.pieces, snapshot.ledger
-    skipped = sorted(pair for entry in ledger.entries.values() for pair in entry.skipped.items())
+    skipped = sorted(pair for entry in ledger.held for pair in entry.skipped.items())
     repaired, reduced = pieces.derive(_flaws)
     discovered = sum(int(s.live[list(s.entry.discovered)].sum()) for s in pieces.segments)
     return {

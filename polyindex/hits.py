@@ -21,6 +21,7 @@ from corpus_tools.notes import Notes
 from polyindex.display import notebook
 from polyindex.display.times import clock
 from polyindex.ranking import Explanation, Match
+from polyindex.results import Results
 from polyindex.store.excerpts import Excerpts
 from polyindex.store.snapshot import RecordSet
 
@@ -33,6 +34,10 @@ class Note(NamedTuple):
     onset: float
     pitch: int
     duration: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """The note as JSON data."""
+        return self._asdict()
 
 
 _to_note = partial(tuple.__new__, Note)  # a Python call for each note would take a tenth of a search
@@ -163,7 +168,7 @@ class Hit(Place):
         return notebook.table([self], Hit._row)
 
 
-class Hits(list[Hit]):
+class Hits(Results[Hit]):
     """Hits, best first, with the melody that was searched for and remarks for the user."""
 
     def __init__(
@@ -182,10 +187,6 @@ class Hits(list[Hit]):
             opening = replace(self.melody, notes=self.melody.notes.take(slice(_ECHOED)))
             return f"{melody_to_text(opening)} ... ({count:,} notes in all)"
         return self.melody.code or melody_to_text(self.melody) if self.melody else ""
-
-    def to_list(self) -> list[dict[str, Any]]:
-        """The hits as JSON data."""
-        return [hit.to_dict() for hit in self]
 
     def _repr_html_(self) -> str:
         echo = [f"Read as: {self.read_as}"] if self.melody else []

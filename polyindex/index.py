@@ -19,7 +19,9 @@ from polyindex.hits import Hit, Hits
 from polyindex.patterns.records import StoredPattern, read_pattern
 from polyindex.profile import VOICE, Profile, load_profile
 from polyindex.progress import show_progress
+from polyindex.results import Results
 from polyindex.search import pipeline
+from polyindex.search.given import sort_given
 from polyindex.search.options import Options
 from polyindex.search.pipeline import filter_records
 from polyindex.search.source import read_piece
@@ -139,22 +141,26 @@ class Index:
 
     def add(
         self,
-        *paths: AnyPath,
+        *sources: Any,
         patterns: bool = True,
-        metadata: AnyPath | None = None,
+        metadata: Any = None,
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: Progress = no_progress,
         dry_run: bool = False,
     ) -> "Summary":
-        """Bring the index up to date with folders, files and archives.
+        """Bring the index up to date with folders, files and archives, and add pieces that are in memory.
 
         Parameters
         ----------
+        *sources
+            Paths, lists of paths, and pieces by their names, as in ``{"take 1": music}``. A named piece
+            stays until it is removed, or replaced by another of its name.
         patterns
             Whether to run discovery on the pieces that still lack it.
         metadata
-            A CSV file of ids and searchable fields. Without `paths`, its rows may name any piece.
+            Ids and searchable fields: a CSV file, a DataFrame or ``{id: {field: value}}``. Without
+            `sources`, its rows may name any piece.
         jobs, scheduler
             The number of local processes (by default one a core), or the address of a Dask scheduler.
         progress
@@ -162,14 +168,14 @@ class Index:
         dry_run
             Whether only to say what would change. It finds no patterns.
         """
-        from corpus_tools.metadata import read_metadata
+        from corpus_tools.metadata import to_metadata
         from polyindex.indexing.update import Update
 
         try:
-            fields = read_metadata(Path(metadata)) if metadata else {}
+            fields, given = to_metadata(metadata), sort_given(*sources)
             with self._writer(dry_run) as writer, Workers(jobs, scheduler) as workers:
                 update = Update(writer, workers, progress, dry_run=dry_run)
-                update.add_pieces([Path(path) for path in paths], fields, self.path)
+                update.add_pieces(given.paths, given.named, fields, self.path)
                 if patterns and self.profile.patterns and not dry_run:
                     update.add_patterns()
         except ReadError as error:
@@ -228,8 +234,8 @@ class Index:
         Parameters
         ----------
         query
-            Melody text, a file, a list of ``(onset, pitch)`` or ``(onset, pitch, duration)``, a
-            ``PrettyMIDI``, a ``MidiFile``, singing (a recording, ``(samples, rate)`` or a pitch track),
+            Melody text, a file, music in memory (a list of notes or pitches, a table of notes, MIDI bytes or
+            a music library's object), singing (a recording, ``(samples, rate)`` or a pitch track),
             a pattern's id, or a structured query (it starts with ``#``).
         **options
             ``method``, ``match``, ``notation``, ``top``, ``where``, ``words``, ``track``, ``top_line`` and
@@ -274,13 +280,13 @@ class Index:
 
     def similar(
         self, id_or_source: Any, *, top: int = Options.top, where: str | None = None
-    ) -> list["Version"]:
+    ) -> Results["Version"]:
         """The other versions of a whole piece, and the pieces that share a passage with it, best first.
 
         Parameters
         ----------
         id_or_source
-            A piece's id, a file, a list of notes, a ``PrettyMIDI`` or a ``MidiFile``. The piece itself is
+            A piece's id, a file, or music in memory as for `search`. The piece itself is
             left out, also when it is given as the file that was indexed.
         """
         from polyindex.versions.similar import rank_versions
@@ -289,23 +295,22 @@ class Index:
         allowed = filter_records(snapshot, snapshot.pieces, options.where)
         self.profile.require_words(VOICE)
         piece = read_piece(id_or_source, snapshot)
-        return rank_versions(snapshot.pieces, allowed, piece.notes, options.top, piece.is_itself)[
-            : options.top
-        ]
+        ranked = rank_versions(snapshot.pieces, allowed, piece.notes, options.top, piece.is_itself)
+        return Results(ranked[: options.top])
 
     def duplicates(
         self,
         *,
-        against: AnyPath | None = None,
+        against: Any = None,
         where: str | None = None,
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: Progress = no_progress,
-    ) -> "list[Cluster] | list[Overlap]":
+    ) -> "Results[Cluster] | Results[Overlap]":
         """The clusters of files that are the same piece, largest first.
 
-        With `against`, a folder, file or archive, the result is instead what each of its files shares with
-        the index. Nothing is added. `jobs`, `scheduler` and `progress` are as for `add`.
+        With `against`, which is anything that `add` takes, the result is instead what each piece there shares
+        with the index. Nothing is added. `jobs`, `scheduler` and `progress` are as for `add`.
         """
         from polyindex.versions.duplicates import find_clusters, find_overlaps
         from polyindex.versions.tasks import Scope
@@ -315,8 +320,8 @@ class Index:
         scope = Scope(snapshot, filter_records(snapshot, snapshot.pieces, where))
         with Workers(jobs, scheduler) as workers:
             if against is None:
-                return find_clusters(scope, workers, progress)
-            return find_overlaps(scope, Path(against), workers, progress)
+                return Results(find_clusters(scope, workers, progress))
+            return Results(find_overlaps(scope, *sort_given(against), workers, progress))
 
     def piece(self, piece_id: str) -> Piece:
         """A piece's entry."""

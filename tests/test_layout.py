@@ -10,7 +10,7 @@ ROOT = Path(__file__).parent.parent
 #: From the bottom up. A part may import those of earlier layers, and none of its own layer.
 LAYERS = [
     "kernel_tools",
-    "corpus_tools discovery polyindex.escaping",
+    "corpus_tools discovery polyindex.escaping polyindex.results",
     "polyindex.errors polyindex.saving polyindex.exporting polyindex.display",
     "polyindex.config_files polyindex.extras polyindex.progress",
     "polyindex.profile polyindex.workers polyindex.engraving",

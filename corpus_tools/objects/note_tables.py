@@ -6,7 +6,7 @@ import numpy as np
 
 from corpus_tools.errors import ReadError
 from corpus_tools.limits import MAX_PARTS
-from corpus_tools.notes import CHANNELS, Notes
+from corpus_tools.notes import CHANNELS, NoteRow, Notes
 from corpus_tools.objects.lists import NO_BARS, pitches_to_notes, read_pitches, rows_to_notes
 from corpus_tools.tables import heading_to_name
 from corpus_tools.timing import DEFAULT_PACE
@@ -141,10 +141,8 @@ def _refuse_ticks(name: str, times: Floats) -> None:
 def _is_pitched(table: _Table) -> Mask:
     if "is_drum" in table.names:
         return np.asarray(table.numbers("is_drum") == 0)
-    # A table that was made from `Notes` has spellings, and no drums even on their channel.
-    return np.asarray(
-        (table.whole_numbers("channel", CHANNELS - 1) != DRUM_CHANNEL) | ("morphetic" in table.names)
-    )
+    is_ours = table.names >= set(NoteRow._fields)  # then it has no drums, even on their channel
+    return np.asarray((table.whole_numbers("channel", CHANNELS - 1) != DRUM_CHANNEL) | is_ours)
 
 
 def _velocities(table: _Table) -> Any:
@@ -158,7 +156,10 @@ def _tracks(table: _Table) -> tuple[Any, tuple[str, ...]]:
     """Each note's track, and the tracks' names if the column holds names."""
     name = table.first(_TRACKS)
     if not name or not any(isinstance(cell, str) for cell in table[name]):
-        return table.whole_numbers(name or _TRACKS[0], 0xFFFF), ()
+        tracks = table.whole_numbers(name or _TRACKS[0], 0xFFFF).astype(int).tolist()
+        names = dict(zip(tracks, table["track_name"], strict=True)) if "track_name" in table.names else {}
+        cells = (names.get(track) for track in range(max(names, default=-1) + 1))
+        return tracks, tuple(cell if isinstance(cell, str) else "" for cell in cells)
     numbers = {text: number for number, text in enumerate(dict.fromkeys(map(str, table[name])))}
     if len(numbers) > MAX_PARTS:
         raise ReadError(f"too many parts (the limit is {MAX_PARTS:,})")

@@ -8,7 +8,7 @@ import typer
 
 from polyindex.cli.outputs import check_outputs
 from polyindex.cli.shell import JsonOption, app, load_numba, print_json, print_table, say, tell
-from polyindex.display.times import bar_or_clock, notes_to_columns
+from polyindex.display.times import bar_or_clock
 from polyindex.errors import InputError
 
 if TYPE_CHECKING:
@@ -112,13 +112,7 @@ def _print(patterns: "Patterns", measures: dict[str, dict[str, float]], output: 
     from polyindex.patterns import mirex
 
     if output is Format.json:
-        columns = notes_to_columns(patterns.notes, ("onset", "beat", "pitch", "duration"))
-        document = {
-            "patterns": [each.to_dict() for each in patterns],
-            "limited": patterns.limited,
-            "notes": columns,
-        }
-        print_json(document | ({"measures": measures} if measures else {}))
+        print_json(patterns.to_dict() | ({"measures": measures} if measures else {}))
         return
     if output is Format.mirex:
         if patterns:

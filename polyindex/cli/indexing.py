@@ -1,7 +1,7 @@
 """Commands that write or verify an index: index, remove and check."""
 
 from contextlib import ExitStack
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -68,12 +68,13 @@ def index_command(
         with opened, show_progress() as progress:
             options: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "progress": progress}
             summary = opened.add(*paths, patterns=patterns, metadata=metadata, dry_run=dry_run, **options)
-            total = len(opened) + (summary.added - summary.removed if dry_run else 0)
     _tell_problems(summary, dry_run)
     if json:
-        print_json({"pieces": total, **asdict(summary)})
+        print_json(summary.to_dict())
     else:
-        _say_changes(summary, f"Pieces in {index}{' after this run' if dry_run else ''}: {total:,}", dry_run)
+        _say_changes(
+            summary, f"Pieces in {index}{' after this run' if dry_run else ''}: {summary.pieces:,}", dry_run
+        )
 
 
 def _tell_problems(summary: "Summary", dry_run: bool) -> None:

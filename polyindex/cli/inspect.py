@@ -19,7 +19,6 @@ from polyindex.cli.shell import (
     say,
     tell,
 )
-from polyindex.display.times import notes_to_columns
 from polyindex.errors import PolyindexWarning
 from polyindex.search.options import Options
 
@@ -50,21 +49,17 @@ def info(index: IndexOption = DEFAULT_INDEX, json: JsonOption = False) -> None:
 @app.command()
 def notes(file: Annotated[Path, typer.Argument(metavar="FILE")], json: JsonOption = False) -> None:
     """Show the notes that the reader sees in a file."""
+    from corpus_tools.notes import NoteRow
     from corpus_tools.reading import read_notes
 
     load_numba()
     found = read_notes(file)
     _pass_on(found.warnings)
-    names = ("onset", "duration", "pitch", "velocity", "beat", "beat_duration", "bar", "track", "channel")
-    columns = notes_to_columns(found, names)
-    columns["track_name"] = [found.track_name(track) for track in columns["track"]]
-    rows = list(zip(*columns.values(), strict=True))
     if json:
-        rounded = ([round(cell, 6) if isinstance(cell, float) else cell for cell in row] for row in rows)
-        print_json([dict(zip(columns, row, strict=True)) for row in rounded])
+        print_json(found.to_dict())
     else:
-        cells = ([f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row] for row in rows)
-        print_table([name if name == "track_name" else f"{name}>" for name in columns], cells)
+        cells = ([f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row] for row in found)
+        print_table([name if name == "track_name" else f"{name}>" for name in NoteRow._fields], cells)
 
 
 @app.command()

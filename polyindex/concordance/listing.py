@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import Any, NamedTuple, overload
+from typing import NamedTuple, overload
 
 from corpus_tools.melody import Melody
 from kernel_tools.arrays import Ints
@@ -12,6 +12,7 @@ from polyindex.concordance.occurrences import Batcher, Occurrences
 from polyindex.concordance.rows import Occurrence, make_rows
 from polyindex.concordance.rule import Rule
 from polyindex.display import notebook
+from polyindex.results import LazilyListed, Results
 from polyindex.store.snapshot import Snapshot
 
 _MAX_KEPT = 1 << 21  # notes of occurrences; later ones are sought again when they are needed again
@@ -26,7 +27,7 @@ class _Page(NamedTuple):
     kept: Occurrences | None
 
 
-class Concordance(Sequence[Occurrence]):
+class Concordance(LazilyListed, Sequence[Occurrence]):
     """Every occurrence, by id and then by time.
 
     Pieces are searched as their rows are needed, so a loop over millions of rows takes little memory.
@@ -59,14 +60,14 @@ class Concordance(Sequence[Occurrence]):
     @overload
     def __getitem__(self, place: int) -> Occurrence: ...
     @overload
-    def __getitem__(self, place: slice) -> list[Occurrence]: ...
-    def __getitem__(self, place: int | slice) -> Occurrence | list[Occurrence]:
+    def __getitem__(self, place: slice) -> Results[Occurrence]: ...
+    def __getitem__(self, place: int | slice) -> Occurrence | Results[Occurrence]:
         wanted = range(len(self))[place]
         if isinstance(wanted, int):
             return next(self.rows(wanted, wanted + 1))
         if wanted.step == 1:
-            return list(self.rows(wanted.start, wanted.stop))
-        return [self[each] for each in wanted]
+            return Results(self.rows(wanted.start, wanted.stop))
+        return Results(self[each] for each in wanted)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, list | Concordance) and list(self) == list(other)
@@ -89,14 +90,10 @@ class Concordance(Sequence[Occurrence]):
                 return
             first = page.end
 
-    def to_list(self) -> list[dict[str, Any]]:
-        """The rows as JSON data."""
-        return [row.to_dict() for row in self]
-
-    def count_by(self, field: str) -> list[Count]:
+    def count_by(self, field: str) -> Results[Count]:
         """Counts and rates for each value of a field of the pieces or of the rows, the greatest first."""
         found = map(self._occurrences, self._each_page())
-        return count_by(self._pieces, self._numbers, found, field, self._metadata)
+        return Results(count_by(self._pieces, self._numbers, found, field, self._metadata))
 
     def _each_page(self) -> Iterator[_Page]:
         for place in count():

@@ -232,7 +232,7 @@ class Changes:
         staying = {entry.path for entry in settled}
         if unnamed := [entry for path, entry in files.items() if path not in staying]:
             kept += settled
-            namer = Namer(self._roots, kept, self.gone + self._still_lost)
+            namer = Namer(self._roots, kept, self.gone + self._still_lost, self._ledger.named)
             namer.name([entry for entry in unnamed if entry.path not in borrowers])
             namer.name([entry for entry in unnamed if entry.path in borrowers])
         for entry in changed:

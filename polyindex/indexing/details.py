@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
+from corpus_tools.files import is_music
 from corpus_tools.notes import Notes
 from polyindex.store.ledger import Entry
 from polyindex.store.schema import RESERVED
@@ -28,7 +29,9 @@ def described(details: Details, entry: Entry, label: str) -> Details:
     """A piece's details with the id and fields that `entry` gives it. It needs no file."""
     header, own = details["header"], entry.tune_fields.get(label, {})
     fields = header["fields"] | entry.fields | own
-    title = fields.get("title") or header["title"] or f"{PurePosixPath(entry.id).stem} {label}".rstrip()
+    path = PurePosixPath(entry.id)
+    name = path.stem if entry.path or is_music(entry.id) else path.name  # "heat 0.9" has no suffix
+    title = fields.get("title") or header["title"] or f"{name} {label}".rstrip()
     if label and "title" in entry.fields and "title" not in own:  # a book's title does not hide its tunes'
         title = f"{title}: {header['title'] or label}"
     composer = fields.get("composer") or header["composer"]

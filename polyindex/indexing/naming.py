@@ -9,16 +9,18 @@ from corpus_tools.collection import name_to_text
 from corpus_tools.files import ARCHIVE_SUFFIXES
 from polyindex.indexing.paths import below, composed
 from polyindex.indexing.roots import Roots
-from polyindex.store.ledger import Entry, Root
+from polyindex.store.ledger import Entry, Root, readings
 
 _ARCHIVE = re.compile(rf"(?is).*?({'|'.join(map(re.escape, ARCHIVE_SUFFIXES))})(?=/|\Z)")
 
 
 class Namer:
-    """Gives ids that none of `kept` has, and that none of `gone` had in another root."""
+    """Gives ids that none of `kept` or `named` has, and that none of `gone` had in another root."""
 
-    def __init__(self, roots: Roots, kept: Iterable[Entry], gone: Iterable[Entry]) -> None:
-        self._roots, self._taken = roots, set[str]()
+    def __init__(
+        self, roots: Roots, kept: Iterable[Entry], gone: Iterable[Entry], named: Iterable[str]
+    ) -> None:
+        self._roots, self._taken = roots, {taken for name in named for taken in file_ids_in(name)}
         self._owners = {entry.id: roots.of(entry.path) for entry in gone}
         for entry in kept:
             self._claim(entry)
@@ -53,6 +55,11 @@ class Namer:
 def archive_of(piece_id: str) -> str:
     """The id of the archive that a piece lies in, or nothing."""
     return found[0] if (found := _ARCHIVE.match(piece_id)) else ""
+
+
+def file_ids_in(piece_id: str) -> list[str]:
+    """The id of each file, book or archive that might have a piece with this id."""
+    return [name for name, _ in readings(piece_id)] + [archive_of(piece_id)] * bool(archive_of(piece_id))
 
 
 def _prefixes(root: Root) -> Iterator[str]:

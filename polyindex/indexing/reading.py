@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh3_128_digest
 
+from corpus_tools.collection import Item
 from corpus_tools.errors import ReadError
 from corpus_tools.notes import COLUMNS, Notes, Timeline
-from corpus_tools.reading import parse_pieces, reader_version
+from corpus_tools.reading import FilePiece, parse_pieces, reader_version
 from polyindex.indexing.details import described, piece_details, with_rows
 from polyindex.indexing.scanning import content_of
 from polyindex.indexing.stored import Stored
@@ -18,7 +19,7 @@ from polyindex.store.note_columns import as_stored
 
 
 class Upload(NamedTuple):
-    """A file's bytes on their way to a worker, or the `cause` for which there are none.
+    """A file's bytes, or a piece in memory, on the way to a worker.
 
     Attributes
     ----------
@@ -27,8 +28,7 @@ class Upload(NamedTuple):
     """
 
     entry: Entry
-    data: bytes
-    cause: str
+    item: Item
     rows: dict[str, Fields]
     olds: dict[str, Stored]
 
@@ -56,14 +56,15 @@ class Reading:
 
 def read_upload(upload: Upload) -> tuple[Reading, list[Stored]]:
     """A file's new entry, and the pieces to store for it."""
-    before = upload.entry
-    if upload.cause:
-        return failure(before, upload.cause, may_pass=not before.member), []
-    tunes, causes = parse_tunes(upload.data, before.id)
+    before, item = upload.entry, upload.item
+    if item.cause:
+        return failure(before, item.cause, may_pass=not before.member), []
+    is_file = item.notes is None
+    tunes, causes = parse_tunes(item.data, before.id) if is_file else _tunes([FilePiece("", item.notes, "")])
     sources = _sources(tunes, upload.olds)
     moved = {label: before.tune_fields.get(source, {}) for label, source in sources.items()}
     left = {label: own for label, own in before.tune_fields.items() if label not in sources.values()}
-    entry = replace(before, content=content_of(upload.data), reader=reader_version(before.id))
+    entry = replace(before, content=content_of(item.data), reader=reader_version(before.id))
     entry = with_rows(
         replace(entry, tunes=dict.fromkeys(tunes, "") | causes, tune_fields=left | moved), upload.rows
     )
@@ -101,6 +102,10 @@ def parse_tunes(data: bytes, name: str) -> tuple[dict[str, Notes], dict[str, str
         pieces = parse_pieces(data, name)
     except ReadError as error:
         return {}, {"": str(error)}
+    return _tunes(pieces)
+
+
+def _tunes(pieces: list[FilePiece]) -> tuple[dict[str, Notes], dict[str, str]]:
     tunes, causes = {}, {}
     for label, notes, cause in pieces:
         if notes is None:

@@ -23,8 +23,8 @@ def strike_out(ledger: Ledger, names: Sequence[str]) -> list[str]:
     whole, tunes = _resolve(ledger, names)
     ids = [name for entry in whole for name in _ids_in(entry)]
     for entry in whole:
-        if ledger.entries.get(entry.id) is entry:
-            del ledger.entries[entry.id]
+        if ledger.place_for(entry).get(entry.id) is entry:
+            del ledger.place_for(entry)[entry.id]
     for file_id, labels in tunes.items():
         if file_id in ledger.entries:
             entry = ledger.entries[file_id]
@@ -45,7 +45,7 @@ def _resolve(ledger: Ledger, names: Sequence[str]) -> tuple[list[Entry], dict[st
     """The entries that are named, and the labels of the tunes that are named, by their file's id."""
     entries = [*ledger.entries.values(), *ledger.lost]
     by_id, files, folders = defaultdict(list), ledger.by_path(), Roots(ledger).group(entries)
-    for entry in entries:
+    for entry in [*entries, *ledger.named.values()]:
         by_id[composed(entry.id)].append(entry)
     whole, tunes = [], defaultdict(set)
     for name in names:
@@ -105,6 +105,7 @@ def remove_pieces(writer: Writer, names: Sequence[str], progress: Progress) -> l
 
 
 def _is_held(ledger: Ledger, piece_id: str) -> bool:
-    """A lost file's id may be another file's by now."""
+    """A lost file's id may be another piece's by now."""
     entries = ledger.entries
-    return any(name in entries and label in entries[name].tunes for name, label in readings(piece_id))
+    in_files = (name in entries and label in entries[name].tunes for name, label in readings(piece_id))
+    return piece_id in ledger.named or any(in_files)

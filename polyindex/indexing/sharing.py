@@ -31,7 +31,7 @@ def _choose_prefixes(scan: Scan, ledger: Ledger, roots: Roots) -> None:
     known = {entry.path for entry in ledger.entries.values()}
     unnamed = [Entry("", path) for path in scan.sources if path not in known]
     unnamed.sort(key=lambda entry: roots.of(entry.path).prefix is None)
-    Namer(roots, ledger.entries.values(), ledger.lost).name(unnamed)
+    Namer(roots, ledger.entries.values(), ledger.lost, ledger.named).name(unnamed)
 
 
 def would_hold(shard: Shard, ledger: Ledger, piece_id: str) -> bool:

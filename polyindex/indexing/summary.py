@@ -1,7 +1,8 @@
 """What a run of indexing did."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 
 @dataclass
@@ -10,6 +11,8 @@ class Summary:
 
     Attributes
     ----------
+    pieces
+        How many the index has after it.
     replaced
         How many pieces have new notes or fields.
     skipped, repaired
@@ -18,6 +21,7 @@ class Summary:
         The ids of the removed pieces, and the new id of each piece that has one, by its old id.
     """
 
+    pieces: int = 0
     added: int = 0
     replaced: int = 0
     removed: int = 0
@@ -27,6 +31,10 @@ class Summary:
     repaired: dict[str, list[str]] = field(default_factory=dict)
     removed_ids: list[str] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary as JSON data."""
+        return asdict(self)
 
 
 class Tally:
@@ -45,6 +53,7 @@ class Tally:
     def total(self, pieces: int) -> None:
         """Complete the summary of a run that leaves this many pieces."""
         summary = self.summary
+        summary.pieces = pieces
         summary.renamed = dict(sorted((old, new) for new, old in self._first_ids.items() if old != new))
         summary.removed_ids.sort()
         summary.removed, summary.replaced = len(summary.removed_ids), len(self.replaced)

@@ -32,7 +32,7 @@ class Outcome:
 
 def index_files(drafter: Drafter | None, uploads: list[Upload]) -> Outcome:
     """Read files and write their pieces. Without a drafter, only read them."""
-    outcome, kept = Outcome(size=sum(len(upload.data) for upload in uploads)), list[Stored]()
+    outcome, kept = Outcome(size=sum(upload.item.size for upload in uploads)), list[Stored]()
 
     def records() -> Iterator[Record]:
         for upload in uploads:

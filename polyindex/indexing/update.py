@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from corpus_tools.collection import Item
 from corpus_tools.files import ABC_SUFFIXES, KERN_SUFFIXES, is_archive
 from corpus_tools.reading import reader_version
 from polyindex.errors import warn
@@ -14,6 +15,7 @@ from polyindex.indexing import tasks, warm_up
 from polyindex.indexing.changes import Changes, scan_paths
 from polyindex.indexing.details import with_rows
 from polyindex.indexing.metadata import Table
+from polyindex.indexing.named import check_names, uploads_of
 from polyindex.indexing.paths import within
 from polyindex.indexing.reading import Reading, Upload
 from polyindex.indexing.roots import Roots
@@ -46,28 +48,35 @@ class Update:
         self._is_changed, self._read_bytes = False, 0
         self.summary = self._tally.summary
 
-    def add_pieces(self, paths: Sequence[Path], metadata: dict[str, Fields], index: Path) -> None:
-        """Add, follow, replace and drop files as they have changed, and then set fields."""
+    def add_pieces(
+        self, paths: Sequence[Path], named: Sequence[Item], metadata: dict[str, Fields], index: Path
+    ) -> None:
+        """Add the `named` pieces; add, follow, replace and drop files as they have changed; set fields."""
         ledger, table, roots = self._ledger, Table(metadata), Roots(self._ledger)
         folders = repr((ledger.roots, ledger.mounts))
         scan = scan_paths(paths, ledger, roots, index)
+        self._add_named(named, table)
         keep_share(scan, ledger, roots, self._writer.state.shard)
         changes = Changes(ledger, roots, scan, Shelf(self._writer.snapshot()), self._progress)
         self._read(scan, table, changes)
         if table:
-            is_covered = within(*scan.covered)
-            self._describe(table, (lambda path: path in scan.sources or is_covered(path)) if paths else None)
+            self._describe(table, _is_given(scan, named) if paths or named else None)
         if self._writer.state.shard == WHOLE:  # a shard needs every root, to share out files as the others do
             roots.prune()
         if folders != repr((ledger.roots, ledger.mounts)):
             self._note_change()
-        self._tally.total(
-            sum(not cause for entry in ledger.entries.values() for cause in entry.tunes.values())
-        )
+        self._tally.total(sum(not cause for entry in ledger.held for cause in entry.tunes.values()))
         if not self._dry_run:
             if self._is_changed:
                 self._storer.commit()
             self._storer.merge()
+
+    def _add_named(self, named: Sequence[Item], table: Table) -> None:
+        check_names(named, self._ledger)
+        if own := [item for item in named if self._writer.state.shard.holds(item.id)]:
+            self._read_bytes = total = sum(item.size for item in own)
+            self._store(uploads_of(own, self._ledger, table, Shelf(self._writer.snapshot())), total)
+            self._read_bytes = 0
 
     def _note_change(self) -> None:
         self._storer.ledger, self._is_changed = self._ledger, True
@@ -104,10 +113,10 @@ class Update:
         if not any(stored.get(entry.id, entry).pieces for entry in waiting):
             shelf = None  # its mappings would keep merged segments on the disk
 
-        def upload(entry: Entry, data: bytes, cause: str) -> Upload:
+        def upload(entry: Entry, item: Item) -> Upload:
             labels = stored.get(entry.id, entry).pieces
             olds = {label: shelf[name] for label, name in labels.items()} if shelf else {}
-            return Upload(entry, data, cause, table.rows_of(entry), olds)
+            return Upload(entry, item, table.rows_of(entry), olds)
 
         archives: list[Entry] = []
         items = (item for own in files.values() for item in self._unread(own, scan, archives))
@@ -116,7 +125,7 @@ class Update:
             self._put(entry)
             self.summary.skipped |= entry.skipped
 
-    def _unread(self, own: Entry, scan: Scan, archives: list[Entry]) -> Iterator[tuple[Entry, bytes, str]]:
+    def _unread(self, own: Entry, scan: Scan, archives: list[Entry]) -> Iterator[tuple[Entry, Item]]:
         """What awaits reading in a file, with its bytes or a cause. An archive's entry joins `archives`."""
         broken, source = "", scan.sources[own.path]
         for item in scan.unpack(source):
@@ -126,7 +135,7 @@ class Update:
             if is_archive(own.path) and not item.id:
                 broken = item.cause
             elif _is_unread(entry):
-                yield entry, item.data, item.cause
+                yield entry, item
         self._read_bytes += source.size
         if broken:
             archives.append(replace(own, tunes={"": broken}))
@@ -153,7 +162,8 @@ class Update:
     def _record(self, reading: Reading) -> list[str]:
         """Put a file's entry in the ledger. Returns the ids of the stored pieces that it outdates."""
         entry, sources, written = reading.entry, reading.sources, set(reading.written)
-        held = self._ledger.entries[entry.id].pieces if entry.id in self._ledger.entries else {}
+        before = self._ledger.place_for(entry).get(entry.id)
+        held = before.pieces if before else {}
         self._put(entry)
         if written:
             self._note_change()
@@ -166,14 +176,14 @@ class Update:
         return removed + [held[old] for new, old in sources.items() if new in written]
 
     def _put(self, entry: Entry) -> None:
-        if self._ledger.entries.get(entry.id) != entry:
-            self._ledger.entries[entry.id] = entry
+        if (entries := self._ledger.place_for(entry)).get(entry.id) != entry:
+            entries[entry.id] = entry
             self._note_change()
 
-    def _describe(self, table: Table, is_given: Callable[[str], bool] | None) -> None:
-        """Give the table's rows to the pieces under the given paths, or to all. It opens no file."""
+    def _describe(self, table: Table, is_given: Callable[[Entry], bool] | None) -> None:
+        """Give the table's rows to the given pieces, or to all. It opens no file."""
         ledger, amended = self._ledger, dict[str, tuple[Entry, str]]()
-        entries = [entry for entry in ledger.entries.values() if not is_given or is_given(entry.path)]
+        entries = [entry for entry in ledger.held if not is_given or is_given(entry)]
         for old in entries:
             new = with_rows(old, table.rows_of(old))
             self._put(new)
@@ -183,7 +193,8 @@ class Update:
                 if (old.fields, old.tune_fields.get(label)) != (new.fields, new.tune_fields.get(label))
             }
         for rank, old in enumerate(ledger.lost):
-            if old.id not in ledger.entries and (not is_given or is_given(old.path)):
+            is_taken = old.id in ledger.entries or old.id in ledger.named
+            if not is_taken and (not is_given or is_given(old)):
                 ledger.lost[rank] = with_rows(old, table.rows_of(old))
                 if ledger.lost[rank] != old:
                     self._note_change()
@@ -218,13 +229,19 @@ class Update:
         self._storer.merge()
 
 
+def _is_given(scan: Scan, named: Sequence[Item]) -> Callable[[Entry], bool]:
+    """A test of whether an entry is among what this run was given."""
+    is_covered, names = within(*scan.covered), {item.id for item in named}
+    return lambda e: (e.path in scan.sources or is_covered(e.path)) if e.path else e.id in names
+
+
 def _is_unread(entry: Entry) -> bool:
     return entry.reader != reader_version(entry.id)
 
 
 def _reading_cost(upload: Upload) -> int:
     is_dense = upload.entry.id.lower().endswith((*ABC_SUFFIXES, *KERN_SUFFIXES, ".mxl"))
-    return (len(upload.data) + 1000) * (_DENSE_COST if is_dense else 1)
+    return (upload.item.size + 1000) * (_DENSE_COST if is_dense else 1)
 
 
 def _undiscovered(pieces: RecordSet) -> Iterator[tuple[MusicSegment, dict[int, int]]]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from corpus_tools.errors import ReadError
 from corpus_tools.notes import Notes
 from corpus_tools.reading import to_notes
 from discovery.cfp import Rated, exemplars, rate_runs
@@ -37,7 +38,7 @@ def discover(source: Any, preset: str | PathLike[str] = "default", **overrides: 
     Parameters
     ----------
     source
-        A MIDI file, score or point-set CSV; `Notes`; a `PrettyMIDI` or `MidiFile`; or a list of notes.
+        A MIDI file, score or point-set CSV, or music in memory as for `Index.search`.
     preset
         The name of a shipped preset, or a TOML file.
     **overrides
@@ -49,7 +50,10 @@ def discover(source: Any, preset: str | PathLike[str] = "default", **overrides: 
     ...     print(pattern.kind, [occurrence.bar for occurrence in pattern.occurrences])
     """
     settings = load_preset(preset, **overrides)
-    return find_patterns(to_notes(source), settings)
+    try:
+        return find_patterns(to_notes(source), settings)
+    except ReadError as error:
+        raise InputError(str(error)) from None
 
 
 def find_patterns(notes: Notes, preset: Preset) -> Patterns:

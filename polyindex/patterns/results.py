@@ -8,6 +8,7 @@ from corpus_tools.notes import Notes
 from polyindex.display import notebook
 from polyindex.display.times import bar_or_clock
 from polyindex.hits import Note, picked_notes
+from polyindex.results import Listed
 
 
 @dataclass
@@ -96,7 +97,7 @@ class Pattern:
 
 
 @dataclass(frozen=True, eq=False)
-class Patterns(Sequence[Pattern]):
+class Patterns(Listed, Sequence[Pattern]):
     """The patterns of the piece `notes`, best first. `limited` says how the piece was windowed, if it was."""
 
     patterns: tuple[Pattern, ...]
@@ -117,6 +118,11 @@ class Patterns(Sequence[Pattern]):
         if isinstance(position, slice):
             return Patterns(self.patterns[position], self.notes, self.limited)
         return self.patterns[position]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``discover --json`` prints: the patterns, and the notes that their indices point to."""
+        columns = self.notes.columns("onset", "beat", "pitch", "duration")
+        return {"patterns": self.to_list(), "limited": self.limited, "notes": columns}
 
     def _repr_html_(self) -> str:
         def row(pattern: Pattern) -> notebook.Row:

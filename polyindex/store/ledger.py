@@ -44,7 +44,7 @@ NO_STAMP = Stamp()
 
 @dataclass(slots=True)
 class Entry:
-    """A file, an archive or a member of one.
+    """A file, an archive or a member of one; or, with no `path`, a piece that was given in memory.
 
     Attributes
     ----------
@@ -125,12 +125,24 @@ class Ledger:
         Entries with fields whose files have gone, the latest first. They have no pieces.
     mounts
         The folders of entries on which a disk was seen mounted.
+    named
+        The entries of the pieces that were given in memory, by id.
     """
 
     roots: list[Root] = field(default_factory=list)
     entries: dict[str, Entry] = field(default_factory=dict)
     lost: list[Entry] = field(default_factory=list)
     mounts: list[str] = field(default_factory=list)
+    named: dict[str, Entry] = field(default_factory=dict)
+
+    @property
+    def held(self) -> list[Entry]:
+        """Every entry that is not lost."""
+        return [*self.entries.values(), *self.named.values()]
+
+    def place_for(self, entry: Entry) -> dict[str, Entry]:
+        """Whichever of `entries` and `named` keeps an entry of this kind."""
+        return self.entries if entry.path else self.named
 
     def by_path(self) -> dict[str, list[Entry]]:
         """The entries of each file on disk, its own first."""
@@ -141,7 +153,8 @@ class Ledger:
 
     def file_of(self, piece_id: str) -> Entry:
         """The entry that a piece comes from."""
-        return next(self.entries[name] for name, _ in readings(piece_id) if name in self.entries)
+        files = (self.entries[name] for name, _ in readings(piece_id) if name in self.entries)
+        return self.named.get(piece_id) or next(files)
 
     def to_bytes(self) -> bytes:
         """Compressed JSON, with entries column by column."""
@@ -150,6 +163,7 @@ class Ledger:
             "entries": _to_columns(list(self.entries.values())),
             "lost": _to_columns(self.lost),
             "mounts": self.mounts,
+            **({"named": _to_columns(list(self.named.values()))} if self.named else {}),
         }
         return zlib.compress(json.dumps(document, separators=(",", ":")).encode(), 1)
 
@@ -162,6 +176,7 @@ class Ledger:
             {entry.id: entry for entry in _from_columns(document["entries"])},
             _from_columns(document["lost"]),
             document["mounts"],
+            {entry.id: entry for entry in (_from_columns(document["named"]) if "named" in document else ())},
         )
 
 

@@ -2,23 +2,22 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from corpus_tools.collection import Item, Source, unpack, walk
-from corpus_tools.errors import ReadError
-from polyindex.errors import InputError, PolyindexWarning
+from corpus_tools.collection import Item
+from polyindex.errors import PolyindexWarning
 from polyindex.store.snapshot import RecordSet
 from polyindex.versions.clustering import label_components, links_to_clusters
+from polyindex.versions.outside import list_outside, read_batches
 from polyindex.versions.results import Cluster, Overlap
 from polyindex.versions.settings import SETTINGS
 from polyindex.versions.tasks import Job, Link, Scope, check_files, link_pieces, warm_up
 from polyindex.workers import Progress, Workers
 
-_BATCH_PIECES, _BATCH_FILES, _BATCH_BYTES = 100, 40, 4 << 20
+_BATCH_PIECES = 100
 _SCOUTS = 2  # the pieces of a cluster that search past it
 
 
@@ -58,16 +57,13 @@ def _look_beyond(pieces: RecordSet, links: list[Link], crowded: list[int]) -> li
     return [Job(number, members[label]) for label, numbers in scouts.items() for number in numbers[:_SCOUTS]]
 
 
-def find_overlaps(scope: Scope, path: Path, workers: Workers, progress: Progress) -> list[Overlap]:
-    """An entry for each file at `path`, in order of id. Each that cannot be read gives a warning too."""
-    try:
-        listing = walk(path)
-    except ReadError as error:
-        raise InputError(str(error)) from None
-    if not listing.sources:
-        raise InputError(f"{path} holds no MIDI files, scores or archives")
+def find_overlaps(
+    scope: Scope, paths: list[Path], named: list[Item], workers: Workers, progress: Progress
+) -> list[Overlap]:
+    """An entry for each file and `named` piece, in order of id. Each that cannot be read gives a warning."""
+    listing = list_outside(paths, named)
     overlaps = [Overlap(name, [], cause) for name, cause in listing.unreadable.items()]
-    task, batches = partial(check_files, scope), _read_batches(listing.sources, progress)
+    task, batches = partial(check_files, scope), read_batches([*listing.sources, *named], progress)
     for found in workers.map(task, batches, warm_up=partial(warm_up, scope)):
         overlaps += found
     overlaps.sort(key=lambda overlap: overlap.file)
@@ -77,17 +73,3 @@ def find_overlaps(scope: Scope, path: Path, workers: Workers, progress: Progress
                 f"{overlap.file} was not checked: {overlap.skipped}", PolyindexWarning, stacklevel=3
             )
     return overlaps
-
-
-def _read_batches(sources: list[Source], progress: Progress) -> Iterator[list[Item]]:
-    """The files' bytes go to the workers, so they need not see the folder."""
-    batch: list[Item] = []
-    for done, source in enumerate(sources, 1):
-        for item in unpack(source):
-            batch.append(item)
-            if len(batch) == _BATCH_FILES or sum(len(each.data) for each in batch) >= _BATCH_BYTES:
-                yield batch
-                batch = []
-        progress("checking", done, len(sources))
-    if batch:
-        yield batch

@@ -105,7 +105,7 @@ def check_files(scope: Scope, items: list[Item]) -> list[Overlap]:
         try:
             if item.cause:
                 raise ReadError(item.cause)
-            notes = parse_notes(item.data, item.id)
+            notes = parse_notes(item.data, item.id) if item.notes is None else item.notes
             if not len(notes):
                 raise ReadError("no pitched notes")
         except ReadError as error:
