@@ -1,6 +1,6 @@
 """The ways in: a passage of a piece, or a query."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,16 +8,19 @@ import numpy as np
 from corpus_tools.melody import Melody
 from corpus_tools.notes import Notes
 from kernel_tools.arrays import Ints
-from polyindex.engraving.arranging import EVERYTHING, Limits, barred_sheet, unbarred_sheet
+from polyindex.engraving.barred import barred_sheet
 from polyindex.engraving.bars import has_usable_bars
+from polyindex.engraving.limits import EVERYTHING, Limits
 from polyindex.engraving.marks import Marks
 from polyindex.engraving.musicxml import sheet_to_musicxml
 from polyindex.engraving.sheet import Sheet
 from polyindex.engraving.svg import musicxml_to_svg
+from polyindex.engraving.unbarred import unbarred_sheet
 from polyindex.errors import InputError
 from polyindex.escaping import escape
 
 PAGE_WIDTH = 900  # pixels
+_TREBLE = 70  # the pitch in the middle of the staff
 _ROUNDING = 1e-3  # seconds; times in results are rounded
 
 
@@ -49,7 +52,9 @@ class Engraving:
 
     def svg(self, width: int | None = PAGE_WIDTH) -> str:
         """A drawing whose lines are at most `width` pixels long. With None, it is one line."""
-        return musicxml_to_svg(self.musicxml, width, f"Staff notation: {self.label}")
+        return musicxml_to_svg(
+            self.musicxml, width, f"Staff notation: {self.label}", has_stems=self.sheet.has_stems
+        )
 
     def to_bytes(self, format: str) -> bytes:
         """A file in the `format` "svg" or "musicxml"."""
@@ -101,5 +106,13 @@ def engrave_melody(melody: Melody, limits: Limits = EVERYTHING) -> Engraving:
     if melody.code:
         raise InputError("a Parsons code has no pitches, so it cannot be engraved")
     rhythm = "none" if not melody.has_rhythm else "typed" if melody.is_typed else "played"
-    chosen, marks = np.arange(len(melody.notes)), Marks(wildcards=melody.wildcards)
-    return Engraving(unbarred_sheet(melody.notes, chosen, marks, limits, rhythm=rhythm))
+    notes = melody.notes if melody.has_octaves or melody.is_passage else _on_treble_staff(melody.notes)
+    marks = Marks(wildcards=melody.wildcards)
+    return Engraving(unbarred_sheet(notes, np.arange(len(notes)), marks, limits, rhythm=rhythm))
+
+
+def _on_treble_staff(notes: Notes) -> Notes:
+    octaves = round((_TREBLE - float(np.median(notes.pitch))) / 12)
+    pitch = (notes.pitch.astype(int) + 12 * octaves).clip(0, 127).astype(np.uint8)
+    morphetic = np.where(notes.morphetic, notes.morphetic.astype(int) + 7 * octaves, 0).astype(np.uint8)
+    return replace(notes, pitch=pitch, morphetic=morphetic)

@@ -1,4 +1,4 @@
-"""A rhythm for notes that were played or sung freely."""
+"""A rhythm for notes that were played or sung freely, or typed with rounded lengths."""
 
 import numpy as np
 
@@ -8,6 +8,10 @@ from polyindex.engraving.settings import SETTINGS
 _FIT = SETTINGS.fit
 _LENGTHS, _COSTS = np.array(_FIT.lengths).T
 _TRIED = np.exp(np.linspace(-1.5, 0.25, 50))  # units, as shares of the median gap
+_TYPED = np.unique(
+    [*np.arange(9) / 16, *np.arange(17) / 8, *np.arange(13) / 6, 1 / 32, 1 / 12, 0.1, 0.2, 0.4, 1 / 7, 2 / 7]
+)
+_SLIP = 0.025  # of a typed length
 _QUAVER = 0.3  # seconds
 _FEWEST = 3  # gaps; fewer fit anything
 
@@ -20,11 +24,19 @@ def fit_lengths(gaps: Floats) -> Floats | None:
     errors = np.log(gaps[:, None] / _LENGTHS) - np.log(units)[:, None, None]
     costs = (errors / _FIT.tolerance) ** 2 + _COSTS
     best = costs.min(axis=2).sum(axis=1).argmin()
-    chosen = costs[best].argmin(axis=1)
-    if abs(errors[best, np.arange(len(gaps)), chosen]).max() > _FIT.worst:
+    lengths = _LENGTHS[costs[best].argmin(axis=1)]
+    if abs(gaps / units[best] - lengths).max() > _FIT.worst:
         return None
     written = 0.5 * 2 ** np.clip(np.round(np.log2(units[best] / _QUAVER)), -1, 1)
-    return np.asarray(_LENGTHS[chosen] * written)
+    return np.asarray(lengths * written)
+
+
+def typed_lengths(lengths: Floats) -> Floats | None:
+    """Typed lengths as note values, so that 0.33 is a triplet's; or None if one is not near any."""
+    nearest = np.where(
+        lengths > 2, (12 * lengths).round() / 12, _TYPED[abs(lengths[:, None] - _TYPED).argmin(axis=1)]
+    )
+    return nearest if (abs(nearest - lengths) <= np.minimum(_SLIP * nearest, 0.01)).all() else None
 
 
 def stemless_lengths(gaps: Floats) -> Floats:

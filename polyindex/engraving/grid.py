@@ -2,8 +2,9 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from math import inf
 from typing import NamedTuple
 
 from polyindex.engraving.settings import SETTINGS
@@ -31,7 +32,10 @@ class Grid:
         offsets: dict[Cell, list[float]] = defaultdict(list)
         for cell, offset in map(self._locate, sorted(times)):
             offsets[cell].append(offset)
-        self._steps = {cell: _best_step(cell.length, inside) for cell, inside in offsets.items()}
+        self._steps = {
+            cell: _exact_step(cell.length, inside, are_ends_exact) or _nearest_step(cell.length, inside)
+            for cell, inside in offsets.items()
+        }
 
     def _locate(self, crotchet: float) -> tuple[Cell, float]:
         bar = self._bars[bisect_right(self._barlines, crotchet)]
@@ -47,25 +51,41 @@ class Grid:
     def tick(self, crotchet: float) -> int:
         """The nearest place on the grid. Where nothing starts, that is a quaver."""
         cell, offset = self._locate(crotchet)
-        step = min(self._steps.get(cell, cell.length), CROTCHET // 2)
-        return cell.start + round(offset / step) * step
+        return cell.start + round(offset / self._step(cell)) * self._step(cell)
+
+    def onset(self, crotchet: float) -> int:
+        """As `tick`, but before the last barline."""
+        tick = self.tick(crotchet)
+        return tick if tick < self._bars[-1].end else tick - self._step(self._cell_at(tick - SHORTEST))
+
+    def plain_tick(self, tick: int) -> int:
+        """The nearer end of a tick's cell."""
+        cell = self._cell_at(tick)
+        return cell.start + cell.length * (2 * (tick - cell.start) >= cell.length)
 
     def following(self, tick: int) -> int:
         """The next place on the grid."""
-        bar = next((bar for bar in self._bars if tick < bar.end), self._bars[-1])
-        cell, _ = self._locate(bar.crotchet + (tick + 1 - bar.origin) / CROTCHET)
-        step = min(self._steps.get(cell, cell.length), CROTCHET // 2)
-        return min(tick + step, bar.end)
+        return tick + self._step(self._cell_at(tick))
+
+    def _cell_at(self, tick: int) -> Cell:
+        bar = self._bars[bisect_right(self._bars, tick, key=lambda bar: bar.start) - 1]
+        return self._locate(bar.crotchet + (tick + 1 - bar.origin) / CROTCHET)[0]
+
+    def _step(self, cell: Cell) -> int:
+        return min(self._steps.get(cell, cell.length), CROTCHET // 2)
 
 
-def _best_step(length: int, offsets: list[float]) -> int:
+def _exact_step(length: int, offsets: list[float], is_written: bool) -> int | None:
     for division in _EXACT_DIVISIONS:
         step, spare = divmod(length, division)
-        may_be_luck = division > 4 and len(offsets) == 1 and step % SHORTEST
+        may_be_luck = not is_written and division > max(4, 2 * len(offsets))
         is_usable = not spare and step >= SHORTEST and not may_be_luck
         if is_usable and all((offset + _EXACT) % step <= 2 * _EXACT for offset in offsets):
             return step
+    return None
 
+
+def _nearest_step(length: int, offsets: list[float]) -> int:
     def cost(choice: tuple[int, float]) -> float:
         step = length // choice[0]
         places = [round(offset / step) * step for offset in offsets]
@@ -83,31 +103,45 @@ def _best_step(length: int, offsets: list[float]) -> int:
 def to_chords(notes: Sequence[Played], bars: Sequence[Bar], *, is_written: bool) -> list[Chord]:
     """Notes that start and end together as chords, in order of time.
 
-    Lengths that are not `is_written` show how the notes were played, so they are drawn to the next onset.
+    Lengths that are not `is_written` only show how the notes were played, and are made simpler.
     """
     grid = Grid(bars, notes, are_ends_exact=is_written)
-    ticks = {start: min(grid.tick(start), bars[-1].end) for start in {note.start for note in notes}}
-    onsets = sorted({*ticks.values(), bars[-1].end})
-    heads: dict[tuple[int, int], dict[int, Head]] = defaultdict(dict)
+    struck: dict[int, list[Played]] = defaultdict(list)
     for note in notes:
-        start, end = ticks[note.start], grid.tick(note.end)
-        if start < bars[-1].end:
-            if not is_written:
-                end = _legato_end(start, start + (note.end - note.start) * CROTCHET, onsets) or end
+        struck[grid.onset(note.start)].append(note)
+    onsets = sorted([*struck, bars[-1].end])
+    heads: dict[tuple[int, int], dict[int, Head]] = defaultdict(dict)
+    for start, together in struck.items():
+        for note in together if is_written else _released_together(together):
+            end = grid.tick(note.end) if is_written else _plain_end(note, start, onsets, grid)
             chord = heads[start, end if end > start else grid.following(start)]
             if note.head.mark or note.head.pitch not in chord:
                 chord[note.head.pitch] = note.head
     return [Chord(*span, sorted(heads[span].values())) for span in sorted(heads)]
 
 
-def _legato_end(start: int, released: float, onsets: list[int]) -> int | None:
-    """The onset up to which a played note is written, unless a rest follows it."""
-    after = min(max(bisect_right(onsets, released), bisect_right(onsets, start)), len(onsets) - 1)
+def _released_together(chord: list[Played]) -> Iterator[Played]:
+    """A chord's notes, of which those with nearly one length get the longest of those lengths."""
+    end = inf
+    for note in sorted(chord, key=lambda note: -note.end):
+        if end - note.end > max(0.25, (note.end - note.start) / 2):
+            end = note.end
+        yield note._replace(end=end)
+
+
+def _plain_end(note: Played, start: int, onsets: list[int], grid: Grid) -> int:
+    """Where a played note is written to end: at an onset, unless a rest follows it."""
+    length = (note.end - note.start) * CROTCHET
+    after = min(bisect_right(onsets, start + length), len(onsets) - 1)
     before, following = onsets[after - 1], onsets[after]
-    if before > start and released - before < min(following - before, CROTCHET) / 2:
-        return before
-    is_short_gap = following - before <= CROTCHET // 2
-    is_held = (
-        released - start >= _GRID.legato * (following - start) and following - released < 0.45 * CROTCHET
+    is_near = following - start - length < (0.45 if length < 2 * CROTCHET else 0.8) * CROTCHET
+    if before > start and start + length - before < min(following - before, CROTCHET) / 2:
+        end = before
+    elif following - before <= CROTCHET // 2 or (is_near and length >= _GRID.legato * (following - start)):
+        end = following
+    else:
+        end = min(grid.tick(note.end + 0.1), following)
+    is_held_into_tuplet = (
+        end % SHORTEST and end > onsets[bisect_right(onsets, start)] and end - start > CROTCHET // 2
     )
-    return following if is_short_gap or is_held else None
+    return grid.plain_tick(end) if is_held_into_tuplet else end

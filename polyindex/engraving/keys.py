@@ -11,60 +11,94 @@ from collections.abc import Sequence
 import numpy as np
 
 from corpus_tools.notes import Notes
-from discovery.spelling import ps13
-from kernel_tools.arrays import Floats, Ints
+from kernel_tools.arrays import Bytes, Floats, Ints
 from polyindex.engraving.settings import SETTINGS
 from polyindex.engraving.sheet import alteration, letter_and_octave
 
 _KEYS = SETTINGS.keys
-_SIGNATURES = np.arange(-6, 6)
+_SIGNATURES = np.arange(-5, 7)
 _DEGREES = (np.arange(12) - 7 * _SIGNATURES[:, None]) % 12  # of each pitch class, in each major key
 _PROFILES = np.log([np.array(_KEYS.major)[_DEGREES], np.array(_KEYS.minor)[(_DEGREES + 3) % 12]])
 _PROFILES -= np.log(np.exp(_PROFILES).sum(axis=2, keepdims=True))
 _NATURALS = np.array([0, 2, 4, 5, 7, 9, 11])
 _SIGNS = {-2: "♭♭", -1: "♭", 0: "", 1: "♯", 2: "♯♯"}
-_SPELLING_CONTEXT = 50  # notes on each side; ps13 looks no further
+_RESOLUTION = 12  # notes within which a chromatic note moves on
 _MIDDLE = 2.5  # of the places that a key uses, above its signature; the raised notes pull it up
 
 
 def signatures(notes: Notes, shown: Ints, crotchets: Sequence[float]) -> list[int]:
     """The key signature at each of some times, for the notes `shown`."""
-    keys = notes.timeline.keys
+    keys, is_spelt = notes.timeline.keys, notes.morphetic[shown].all()
     rows = keys[1:, 0].searchsorted(np.array(crotchets) + 1e-3, "right")
-    stated: list[int] = keys[rows, 1].astype(int).tolist() if len(keys) else [0] * len(crotchets)
-    if len(keys) and notes.morphetic[shown].all():
-        return [fifths if abs(fifths) <= 7 else fifths - 12 * round(fifths / 12) for fifths in stated]
-    near = slice(max(int(shown[0]) - _KEYS.context, 0), int(shown[-1]) + _KEYS.context)
-    shares = np.bincount(notes.pitch[near] % 12, minlength=12) / len(notes.pitch[near])
-    guess = int(_SIGNATURES[(_PROFILES @ shares).max(axis=0).argmax()])
-    if notes.morphetic[shown].all():
-        middle = _places(notes.morphetic[shown].astype(int), notes.pitch[shown].astype(int)).mean() - _MIDDLE
-        other = guess + 12 * round((middle - guess) / 12)
-        return [other if abs(other) <= 7 else guess] * len(crotchets)
+    stated = [_writable(int(fifths)) for fifths in keys[rows, 1]] if len(keys) else []
+    if stated and is_spelt:
+        return stated
+    shares = _shares(notes.pitch[_around(shown, _KEYS.context)])
+    ends = _shares(notes.pitch[: _KEYS.ends]) + _shares(notes.pitch[-_KEYS.ends :])
+    guess = _likeliest_signature(shares + ends / 4)
     # Sequencers write C major unless they are told otherwise, and keep a signature when notes are transposed.
     misfit = _KEYS.misfit if keys[:, 1].any() else 0
-    fit = max(_share_inside(shares, fifths) for fifths in set(stated))
-    is_sound = max(map(abs, stated)) <= 7 and _share_inside(shares, guess) - fit <= misfit
-    return stated if len(keys) and is_sound else [guess] * len(crotchets)
+    if stated and min(_saving(shares, guess, fifths) for fifths in set(stated)) <= misfit:
+        return stated
+    near = _shares(notes.pitch[_around(shown, 2 * _KEYS.local)])
+    if _saving(near, local := _likeliest_signature(near), guess) > _KEYS.misfit:
+        guess = local
+    if is_spelt:  # the notes say whether it is F♯ major or G♭
+        middle = _places(notes.morphetic[shown].astype(int), notes.pitch[shown].astype(int)).mean() - _MIDDLE
+        guess = _writable(guess + 12 * round((middle - guess) / 12))
+    return [guess] * len(crotchets)
 
 
-def _share_inside(shares: Floats, fifths: int) -> float:
-    return float(shares[(_NATURALS + 7 * fifths) % 12].sum())
+def _writable(fifths: int) -> int:
+    return fifths if abs(fifths) <= 7 else fifths - 12 * round(fifths / 12)
 
 
-def spell(notes: Notes, shown: Ints, fifths: Ints | int) -> Ints:
+def _around(shown: Ints, context: int) -> slice:
+    return slice(max(int(shown[0]) - context, 0), int(shown[-1]) + context + 1)
+
+
+def _likeliest_signature(shares: Floats) -> int:
+    is_minor, place = divmod(int((_PROFILES @ shares).argmax()), 12)
+    return -6 if is_minor and _SIGNATURES[place] == 6 else int(_SIGNATURES[place])  # E♭ minor, but F♯ major
+
+
+def _shares(pitches: Bytes) -> Floats:
+    return np.bincount(pitches % 12, minlength=12) / len(pitches)
+
+
+def _saving(shares: Floats, fifths: int, other: int) -> float:
+    """How many more of the notes lie in one signature's scale than in another's, as a share."""
+    return float(shares[(_NATURALS + 7 * fifths) % 12].sum() - shares[(_NATURALS + 7 * other) % 12].sum())
+
+
+def spell(notes: Notes, shown: Ints, fifths: Ints) -> Ints:
     """The steps of the notes `shown`: the file's own, else those that suit their neighbours and signature."""
     given, pitches = notes.morphetic[shown].astype(np.int64), notes.pitch[shown].astype(np.int64)
     is_given = (given > 0) & (abs(_places(given, pitches) - 2) <= 17)  # up to a double sharp or flat
     if is_given.all():
         return given
-    first = max(int(shown[0]) - _SPELLING_CONTEXT, 0)
-    near = notes.pitch[first : int(shown[-1]) + _SPELLING_CONTEXT].astype(np.int64)
-    places = _places(ps13(near), near)[shown - first]
-    places += 12 * round(float(np.mean(fifths + _MIDDLE - places)) / 12)  # ps13 cannot tell C♯ major from D♭
-    nearest = _nearest_places(pitches, fifths)
-    is_plain = (abs(nearest - fifths - 2) <= 3) | (abs(places - fifths - 2) > 9) | (abs(places - 2) > 17)
-    return np.where(is_given, given, _steps(np.where(is_plain, nearest, places), pitches))
+    places = _in_local_keys(notes.pitch, shown, fifths)
+    for note in np.flatnonzero(abs(places - fifths - 2) > 3).tolist():
+        later = slice(note + 1, note + _RESOLUTION)
+        moves = pitches[later] - pitches[note]
+        for at in np.flatnonzero((abs(moves) <= 2) & (notes.onset[shown[later]] > notes.onset[shown[note]]))[
+            :1
+        ]:
+            leaning = places[later][at] + 5 * moves[at]  # a semitone's step goes to the next letter
+            if abs(moves[at]) == 1 and abs(leaning - fifths[note] - _MIDDLE) <= 7:
+                places[note] = leaning
+    return np.where(is_given, given, _steps(places, pitches))
+
+
+def _in_local_keys(pitches: Bytes, shown: Ints, fifths: Ints) -> Ints:
+    """Each note's place in the key of its neighbours, named as near to the signature as it can be."""
+    window = _around(shown, _KEYS.local)
+    near, at = pitches[window], shown - window.start
+    seen = np.vstack([np.zeros(12), np.eye(12)[near % 12].cumsum(axis=0)])
+    counts = seen[np.minimum(at + _KEYS.local + 1, len(near))] - seen[np.maximum(at - _KEYS.local, 0)]
+    is_minor, place = np.divmod((counts @ _PROFILES.reshape(-1, 12).T).argmax(axis=1), 12)
+    local = (_SIGNATURES[place] - fifths + 6) % 12 + fifths - 6
+    return _nearest_places(pitches[shown].astype(np.int64), (local + is_minor).clip(-9, 9))
 
 
 def name_in_key(pitch: int, fifths: int) -> str:

@@ -29,6 +29,7 @@ _OCTAVE = "<clef-octave-change>{}</clef-octave-change>"
 _CLEFS = {
     "treble": _TREBLE,
     "bass": _BASS,
+    "alto": "<sign>C</sign><line>3</line>",
     "treble-8": _TREBLE + _OCTAVE.format(-1),
     "treble+8": _TREBLE + _OCTAVE.format(1),
     "bass-8": _BASS + _OCTAVE.format(-1),
@@ -131,7 +132,7 @@ def _voices(part: Part, staff: int, bar: Bar, accidentals: set[int], has_stems: 
 def _rest(value: Value, voice: _Voice) -> str:
     """A rest is printed where the staff falls silent, or where a voice waits within a tuplet."""
     is_covered = any(chord.start <= value.start and value.end <= chord.end for chord in voice.others)
-    is_printed = (voice.shows_rests and not is_covered) or value.tuplet
+    is_printed = (voice.shows_rests or value.tuplet) and not is_covered
     return (
         ("<note>" if is_printed else '<note print-object="no">')
         + f"<rest/><duration>{value.end - value.start}</duration><voice>{voice.number}</voice>"
@@ -140,12 +141,18 @@ def _rest(value: Value, voice: _Voice) -> str:
 
 
 def _chord(value: Value, chord: Chord, voice: _Voice) -> str:
-    label = " ".join(head.label for head in chord.heads if head.label and chord.start == value.start)
-    words = f'<direction-type><words color="{COLOURS[WRONG]}">{_text(label)}</words></direction-type>'
-    direction = (
-        f'<direction placement="above">{words}<staff>{voice.staff}</staff></direction>' if label else ""
-    )
-    return direction + "".join(_note(head, value, chord, voice) for head in chord.heads)
+    words = [
+        _words(text, offset, voice.staff)
+        for head in chord.heads
+        for text, offset in ((head.label, 0), (head.after, (value.end - value.start) // 2))
+        if text and chord.start == value.start
+    ]
+    return "".join([*words, *(_note(head, value, chord, voice) for head in chord.heads)])
+
+
+def _words(text: str, offset: int, staff: int) -> str:
+    words = f'<direction-type><words color="{COLOURS[WRONG]}">{_text(text)}</words></direction-type>'
+    return f'<direction placement="above">{words}<offset>{offset}</offset><staff>{staff}</staff></direction>'
 
 
 def _note(head: Head, value: Value, chord: Chord, voice: _Voice) -> str:

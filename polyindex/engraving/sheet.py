@@ -18,13 +18,14 @@ _STEP_OF_C0 = 32
 
 
 class Head(NamedTuple):
-    """One note. `number` is its place in the piece, and `label` is printed above it."""
+    """One note. `number` is its place in the piece. `label` is printed above it, and `after` beside that."""
 
     step: int
     pitch: int
     number: int
     mark: str = ""
     label: str = ""
+    after: str = ""
 
 
 class Played(NamedTuple):

@@ -9,18 +9,16 @@ from statistics import median
 from polyindex.engraving.settings import SETTINGS
 from polyindex.engraving.sheet import Bar, Chord, Played
 
+_OCTAVE = SETTINGS.staves.octave_clef
 #: The step on each clef's middle line, and the ledger lines that a note must save for it to be worth using.
-_CLEFS = {
-    "treble": (66, 0.0),
-    "bass": (54, 0.0),
-    "treble-8": (59, 0.6),
-    "bass-8": (47, 1.2),
-    "treble+8": (73, 1.6),
-}
+_CLEFS = {"treble": (66, 0.0), "bass": (54, 0.0), "treble+8": (73, _OCTAVE), "bass-8": (47, _OCTAVE)}
+_CUSTOMARY_CLEFS = {"tenor": "treble-8", "guit": "treble-8", "viola": "alto"}
+_MIDDLE_LINES = {"treble-8": 59, "alto": 60}
+_LOW, _HIGH = 55, 67  # the pitches that two ledger lines reach below the treble staff, and above the bass
 _MIDDLE_C = 60
-_ONE_STAFF = 19  # semitones that chords may span on one staff
+_ONE_STAFF = 24  # semitones that chords may span on one staff
 _SPLITS = range(50, 73)  # the lowest pitch of the upper staff
-_HAND = 14  # semitones
+_HAND = 12  # semitones
 _TOGETHER = 0.1  # crotchets
 _NEIGHBOURS = 8  # notes
 
@@ -34,8 +32,8 @@ def split_hands(notes: list[Played], bars: Sequence[Bar]) -> list[list[Played]]:
         if other.start < note.end - _TOGETHER or other.start - note.start < _TOGETHER / 2
     ]
     pitches = [note.head.pitch for note in notes]
-    is_wide = max(pitches) - min(pitches) > (_ONE_STAFF + 5 if len(sounding) > 1 else 2 * _ONE_STAFF)
-    if max(sounding, default=0) <= _ONE_STAFF and not is_wide:
+    is_wide = min(pitches) < _LOW and max(pitches) > _HIGH and len(sounding) > 1
+    if max(sounding, default=0) <= _ONE_STAFF and not is_wide and not has_wide_leap(notes):
         return [notes]
     by_bar: dict[int, list[Played]] = defaultdict(list)
     barlines = [bar.crotchet - _TOGETHER for bar in bars[1:]]
@@ -50,6 +48,13 @@ def split_hands(notes: list[Played], bars: Sequence[Bar]) -> list[list[Played]]:
     return [staff for staff in (upper, lower) if staff]
 
 
+def has_wide_leap(notes: list[Played]) -> bool:
+    """Whether even a single line needs two staves."""
+    return any(
+        abs(note.head.pitch - following.head.pitch) > _ONE_STAFF for note, following in pairwise(notes)
+    )
+
+
 def _best_split(notes: list[Played]) -> int:
     """The pitch that parts the fewest steps of a line, and leaves the fewest chords too wide for a hand."""
     costs = [0.15 * abs(split - _MIDDLE_C) for split in _SPLITS]
@@ -58,14 +63,23 @@ def _best_split(notes: list[Played]) -> int:
         for split in range(max(low + 1, _SPLITS.start), min(high + 1, _SPLITS.stop)):
             costs[split - _SPLITS.start] += cost
 
+    is_line_marked = not all(note.head.mark for note in notes)
     for place, note in enumerate(notes):
+        if note.head.pitch < _LOW:
+            add(0, note.head.pitch, 0.5)
+        elif note.head.pitch > _HIGH:
+            add(note.head.pitch, 128, 0.5)
         for other in notes[place + 1 : place + _NEIGHBOURS]:
             low, high = sorted((note.head.pitch, other.head.pitch))
             if other.start < note.end - _TOGETHER or other.start - note.start < _TOGETHER / 2:
                 is_chord = abs(other.start - note.start) + abs(other.end - note.end) < _TOGETHER
-                add(low, high, -0.6 if high - low > _HAND else 0.15 if is_chord else -0.25)
+                add(low, high, -1 if high - low > _HAND else 0.15 if is_chord else -0.25)
             elif other.start < note.end + 3 * _TOGETHER:
-                add(low, high, 3 if note.head.mark and other.head.mark else 2 / (high - low + 1))
+                add(
+                    low,
+                    high,
+                    2 if is_line_marked and note.head.mark and other.head.mark else 2 / (high - low + 1),
+                )
     return _SPLITS[costs.index(min(costs))]
 
 
@@ -103,21 +117,28 @@ def one_voice(chords: list[Chord]) -> list[Chord]:
     return joined
 
 
-def choose_clefs(chords: list[Chord], bars: Sequence[Bar], *, is_alone: bool) -> list[str]:
-    """Each bar's clef. A staff that `is_alone` in its part may have one that transposes by an octave."""
+def choose_clefs(chords: list[Chord], bars: Sequence[Bar], instrument: str | None) -> list[str]:
+    """Each bar's clef: that with the fewest ledger lines, or one that is customary for the instrument.
+
+    `instrument` is None for one of a keyboard's staves. Others prefer the treble clef around middle C.
+    """
+    customary = [clef for word, clef in _CUSTOMARY_CLEFS.items() if word in (instrument or "").casefold()]
+    clefs = _CLEFS | {clef: (_MIDDLE_LINES[clef], -0.3) for clef in customary}
+    if instrument is not None:
+        clefs["bass"] = (_CLEFS["bass"][0], 0.5)
     steps: list[list[int]] = [[] for _ in bars]
     barlines = [bar.start for bar in bars[1:]]
     for chord in chords:
         steps[bisect_right(barlines, chord.start)] += [head.step for head in chord.heads]
     middle = median([step for inside in steps for step in inside] or [_MIDDLE_C])
-    names = sorted(_CLEFS if is_alone else ("treble", "bass"), key=lambda name: abs(_CLEFS[name][0] - middle))
+    names = sorted(clefs, key=lambda name: abs(clefs[name][0] - middle))
     paths: dict[str, tuple[float, list[str]]] = {name: (0.0, []) for name in names}
     for inside in steps:
         least, best = min(paths.values(), key=lambda path: path[0])
         for name, (cost, path) in paths.items():
             if least + SETTINGS.staves.clef_change < cost:
                 cost, path = least + SETTINGS.staves.clef_change, best
-            line, price = _CLEFS[name]
+            line, price = clefs[name]
             ledgers = sum(max(abs(step - line) - 4, 0) // 2 + price for step in inside)
             paths[name] = (cost + ledgers, [*path, name])
     return min(paths.values(), key=lambda path: path[0])[1]

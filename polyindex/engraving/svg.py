@@ -22,11 +22,15 @@ _OPTIONS = {
     "adjustPageHeight": True,
     "adjustPageWidth": True,
     "pageHeight": 60_000,
-    "pageMarginLeft": 25,
+    "pageMarginLeft": 35,
     "pageMarginRight": 5,
-    "pageMarginTop": 10,
+    "pageMarginTop": 25,
     "pageMarginBottom": 10,
-    "spacingStaff": 6,
+    "lyricSize": 3.6,  # also that of names and labels
+    "breaksNoWidow": True,
+    "systemDivider": "none",
+    "spacingNonLinear": 0.54,
+    "spacingStaff": 7,
     "spacingSystem": 6,
     "svgFormatRaw": True,
     "svgRemoveXlink": True,
@@ -64,13 +68,14 @@ def toolkit() -> Any:
     return engraver
 
 
-def musicxml_to_svg(musicxml: str, width: int | None, label: str) -> str:
+def musicxml_to_svg(musicxml: str, width: int | None, label: str, *, has_stems: bool = True) -> str:
     """A drawing in systems of at most `width` pixels, or in one. `label` is read out for it."""
     with _LOCK:
         engraver = toolkit()
         engraver.setOptions(
             {"breaks": "auto" if width else "none", "pageWidth": (width or 1000) * 100 // _SCALE}
         )
+        engraver.setOptions({"spacingLinear": 0.33 if has_stems else 0.2})
         if not engraver.loadData(musicxml):
             raise PolyindexError("verovio cannot engrave this passage")
         pages = [_tidied(engraver.renderToSVG(page + 1)) for page in range(engraver.getPageCount())]

@@ -3,8 +3,8 @@
 from typing import Any
 
 from corpus_tools.melody import Melody, read_passage
-from polyindex.engraving.arranging import BRIEF, EVERYTHING
 from polyindex.engraving.engravings import Engraving, engrave_melody, engrave_passage
+from polyindex.engraving.limits import BRIEF, EVERYTHING
 from polyindex.engraving.marks import Marks
 from polyindex.errors import QueryError
 from polyindex.index import Index
