@@ -37,7 +37,8 @@ if TYPE_CHECKING:
     from polyindex.concordance.rows import Occurrence
     from polyindex.indexing.summary import Summary
     from polyindex.store.writer import Writer
-    from polyindex.versions.results import Cluster, Overlap, Version
+    from polyindex.versions.results import Cluster, Overlap, Placement, Version
+    from polyindex.versions.tasks import Scope
 
 AnyPath = str | os.PathLike[str]
 AnyPaths = AnyPath | Iterable[AnyPath]
@@ -289,14 +290,13 @@ class Index:
             A piece's id, a file, or music in memory as for `search`. The piece itself is
             left out, also when it is given as the file that was indexed.
         """
-        from polyindex.versions.similar import rank_versions
+        from polyindex.versions.similar import find_similar
 
         snapshot, options = self.collection, Options(top=top, where=where)
         allowed = filter_records(snapshot, snapshot.pieces, options.where)
         self.profile.require_words(VOICE)
         piece = read_piece(id_or_source, snapshot)
-        ranked = rank_versions(snapshot.pieces, allowed, piece.notes, options.top, piece.is_itself)
-        return Results(ranked[: options.top])
+        return Results(find_similar(snapshot.pieces, allowed, piece.notes, options.top, piece.is_itself))
 
     def duplicates(
         self,
@@ -313,15 +313,41 @@ class Index:
         with the index. Nothing is added. `jobs`, `scheduler` and `progress` are as for `add`.
         """
         from polyindex.versions.duplicates import find_clusters, find_overlaps
-        from polyindex.versions.tasks import Scope
 
-        snapshot = self.collection
-        snapshot.commit.profile.require_words(VOICE)
-        scope = Scope(snapshot, filter_records(snapshot, snapshot.pieces, where))
+        scope = self._scope(where)
         with Workers(jobs, scheduler) as workers:
             if against is None:
                 return Results(find_clusters(scope, workers, progress))
             return Results(find_overlaps(scope, *sort_given(against), workers, progress))
+
+    def split(
+        self,
+        test: float = 0.1,
+        validation: float = 0.0,
+        *,
+        seed: int = 0,
+        where: str | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress = no_progress,
+    ) -> "Results[Placement]":
+        """Each piece's group and side, in order of id. Pieces that give each other away share a group.
+
+        `test` and `validation` are shares of the pieces, and the rest are for training. The groups do not
+        depend on `seed`. `jobs`, `scheduler` and `progress` are as for `add`.
+        """
+        from polyindex.versions.splitting import Plan, split_pieces
+
+        plan, scope = Plan(test, validation, seed), self._scope(where)
+        with Workers(jobs, scheduler) as workers:
+            return Results(split_pieces(scope, plan, workers, progress))
+
+    def _scope(self, where: str | None) -> "Scope":
+        from polyindex.versions.tasks import Scope
+
+        snapshot = self.collection
+        snapshot.commit.profile.require_words(VOICE)
+        return Scope(snapshot, filter_records(snapshot, snapshot.pieces, where))
 
     def piece(self, piece_id: str) -> Piece:
         """A piece's entry."""

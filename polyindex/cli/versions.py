@@ -1,4 +1,4 @@
-"""Commands that compare whole pieces: similar and duplicates."""
+"""Commands that compare whole pieces: similar, duplicates and split."""
 
 import os
 from collections import Counter
@@ -108,6 +108,43 @@ def duplicates(
         print_json([each.to_dict() for each in found])
 
 
+@app.command()
+def split(
+    index: IndexOption = DEFAULT_INDEX,
+    test: Annotated[float, typer.Option(metavar="SHARE", help="The share of the pieces to test on.")] = 0.1,
+    validation: Annotated[float, typer.Option(metavar="SHARE", help="The share to validate on.")] = 0.0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Another seed picks other groups.")] = 0,
+    where: WhereOption = None,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+    csv: CsvOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Divide the pieces into training, validation and test sides that share no music."""
+    from polyindex.index import Index
+
+    check_outputs([csv] if csv else [], index)
+    with Index.open(index) as opened, show_progress() as progress:
+        load_numba()
+        rows = opened.split(
+            test, validation, seed=seed, where=where, jobs=jobs, scheduler=scheduler, progress=progress
+        )
+    records: list[list[object]] = [[row.id, row.group, row.side] for row in rows]
+    if csv:
+        _save(csv, ["id", "group", "side"], records)
+    if json:
+        print_json([row.to_dict() for row in rows])
+    elif rows and not csv:
+        print_table(["id", "group>", "side"], records)
+    groups, sides = Counter(row.group for row in rows), Counter(row.side for row in rows)
+    tell(
+        f"Pieces: {len(rows):,}. Groups: {len(groups):,}, the largest of {max(groups.values(), default=0):,}."
+        + "".join(
+            f" {side.title()}: {size:,} ({size / len(rows):.1%})." for side, size in sides.most_common()
+        )
+    )
+
+
 def _report_clusters(clusters: "list[Cluster]", total: int, csv: Path | None, table: bool) -> None:
     members = [(number, each) for number, cluster in enumerate(clusters, 1) for each in cluster.members]
     if csv:
@@ -133,16 +170,16 @@ def _report_overlaps(overlaps: "list[Overlap]", csv: Path | None, table: bool) -
     if csv:
         blank: list[object] = [None] * len(_HIT_HEADER)
         records = [
-            [each.file, each.verdict, *record, each.skipped]
+            [each.file, each.verdict, *record, each.skipped, each.is_leak]
             for each in overlaps
             for record in [_hit_record(hit) for hit in each.versions] or [blank]
         ]
-        _save(csv, ["file", "verdict", *_HIT_HEADER, "skipped"], records)
+        _save(csv, ["file", "verdict", *_HIT_HEADER, "skipped", "is_leak"], records)
     if table and (rows := [[each.file, *_hit_cells(hit)] for each in overlaps for hit in each.versions]):
         print_table(["file", *_HIT_COLUMNS], rows)
     counts = Counter(each.verdict for each in overlaps)
     verdicts = ", ".join(f"{verdict}: {count:,}" for verdict, count in counts.most_common())
-    tell(f"Files: {len(overlaps):,} ({verdicts}).")
+    tell(f"Files: {len(overlaps):,} ({verdicts}). Leaks: {sum(each.is_leak for each in overlaps):,}.")
 
 
 def _hit_cells(hit: "Version") -> list[object]:

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-import numpy as np
-
 from polyindex.store.snapshot import RecordSet
+from polyindex.versions.keeping import Spare
+from polyindex.versions.linking import Link, group_by_label, label_components
 from polyindex.versions.results import Cluster, Member, names_of
 from polyindex.versions.settings import SETTINGS
-from polyindex.versions.tasks import Link
 
 
 class _Part(NamedTuple):
@@ -20,29 +19,30 @@ class _Part(NamedTuple):
     cells: int
 
 
-def links_to_clusters(pieces: RecordSet, links: list[Link]) -> list[Cluster]:
+def links_to_clusters(pieces: RecordSet, links: list[Link], spares: list[Spare]) -> list[Cluster]:
     """The groups that the links join, largest first."""
-    links = drop_medleys(len(pieces.live), links)
     closest: dict[int, tuple[float, int, int]] = {}
     for link in links:
         for one, other in ((link.one.number, link.other.number), (link.other.number, link.one.number)):
             nearness = -link.score, int(pieces.keys[other]), other
             closest[one] = min(nearness, closest.get(one, nearness))
     names = {number: names_of(pieces.details(number)) for number in closest}
-    cluster_of = label_components(len(pieces.live), links)
-    version_of = label_components(len(pieces.live), [link for link in links if link.is_copy])
-    groups: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for number in sorted(names, key=names.__getitem__):
-        groups[cluster_of[number]][version_of[number]].append(number)
+    in_order = sorted(names, key=names.__getitem__)
+    copies: dict[int, list[Spare]] = defaultdict(list)
+    for spare in sorted(spares, key=lambda spare: names[spare.number]):
+        copies[spare.kept].append(spare)
+    dropped = {spare.number for spare in spares}
 
-    def members(versions: dict[int, list[int]]) -> Iterator[Member]:
-        for version, copies in enumerate(versions.values(), 1):
-            for number in copies:
-                score, _, nearest = closest[number]
-                copy_of = None if number == copies[0] else names[copies[0]][0]
-                yield Member(*names[number], version, copy_of, names[nearest][0], -score)
+    def members(kept: list[int]) -> Iterator[Member]:
+        for version, number in enumerate(kept, 1):
+            (score, _, nearest), own_id = closest[number], names[number][0]
+            yield Member(*names[number], version, None, names[nearest][0], -score)
+            for spare in copies[number]:
+                yield Member(*names[spare.number], version, own_id, own_id, spare.score)
 
-    clusters = [Cluster(list(members(versions))) for versions in groups.values()]
+    labels = label_components(len(pieces.live), links)
+    groups = group_by_label((number for number in in_order if number not in dropped), labels)
+    clusters = [Cluster(list(members(kept))) for kept in groups]
     return sorted(clusters, key=lambda cluster: -len(cluster.members))
 
 
@@ -81,13 +81,3 @@ def _lie_apart(parts: list[_Part], labels: Sequence[int]) -> bool:
         < SETTINGS.part_overlap * min(one.cells.bit_count(), other.cells.bit_count())
         for one, other in combinations(parts, 2)
     )
-
-
-def label_components(count: int, links: list[Link]) -> list[int]:
-    """A label for each of `count` records, which it shares with all that links lead to."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    ends = np.array([(link.one.number, link.other.number) for link in links], np.int64).reshape(-1, 2).T
-    graph = coo_array((np.ones(len(links), bool), tuple(ends)), (count, count))
-    return list(connected_components(graph, directed=False)[1].tolist())

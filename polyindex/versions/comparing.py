@@ -16,6 +16,7 @@ from polyindex.versions.harmony import align_frames
 from polyindex.versions.results import Passage, Relation, Version, names_of
 from polyindex.versions.settings import SETTINGS
 from polyindex.versions.shortlist import Candidate
+from polyindex.versions.variants import Variant
 from polyindex.words.chords import FRAME, notes_to_frames
 
 _JOIN_LOOK_BACK = 8  # runs
@@ -37,8 +38,7 @@ def compare(records: RecordSet, probe: Probe, candidate: Candidate) -> Version |
         runs, partners = find_runs(probe, candidate.seeds, other)
         copy = match_copy(probe.plain, other, partners) if runs else None
     if copy:
-        whole = Run(0, len(probe.plain.onset) - 1, 0, len(other.onset) - 1, copy.shift)
-        cover = _cover([whole], probe.plain, other)
+        cover = _whole_cover(probe.plain, other, copy.shift)
         return _to_version(records, candidate.number, copy.share, "copy", True, cover)
     if not runs:
         return None
@@ -57,36 +57,75 @@ def compare(records: RecordSet, probe: Probe, candidate: Candidate) -> Version |
     is_version = convincing and is_alike and shared_nats >= SETTINGS.version_nats
     relation: Relation = "version" if is_version else "passage"
     hit = _to_version(records, candidate.number, score, relation, convincing, cover)
-    if is_version:
+    return (
+        hit if is_version else with_harmony(records, probe, candidate.number, hit.longest.transposition, hit)
+    )
+
+
+def with_harmony(
+    records: RecordSet, probe: Probe, number: int, shift: int, hit: Version | None
+) -> Version | None:
+    """What a piece amounts to by its chords, `shift` semitones above the query's, and by the `hit` so far."""
+    settings, other = SETTINGS.harmony, read_plain(records, number)
+    frames = notes_to_frames(*other)
+    found = align_frames(probe.frames, frames, shift)
+    if not found or found.lead < settings.hit_lead * found.seconds:
         return hit
-    chords = compare_harmony(records, probe, candidate.number, hit.longest.transposition)
-    if not chords:
-        return hit
-    if chords.convincing and min(chords.query_share, chords.share) >= SETTINGS.version_share:
+    own_first, own_last = _notes_within(probe.plain.onset, *found.own_frames)
+    run = Run(own_first, own_last, *_notes_within(other.onset, *found.frames), shift)
+    cover = _cover([run], probe.plain, other)
+    least_share = min(cover.query_share, cover.share)
+    needed = settings.whole_lead if least_share >= SETTINGS.whole_share else settings.convincing_lead
+    score = (
+        min(found.seconds / FRAME / max(len(probe.frames), len(frames)), 1) * min(found.lead / needed, 1) ** 2
+    )
+    chords = _to_version(records, number, score, "harmony", found.lead >= needed, cover)
+    has_notes = hit is not None and hit.convincing and hit.relation == "passage"
+    is_backed = found.lead >= settings.backed_lead and least_share >= SETTINGS.most_share
+    if hit and has_notes and (is_backed or (chords.convincing and least_share >= SETTINGS.version_share)):
         # Notes in common, and the same chords through much of both pieces: two arrangements.
-        return replace(chords, relation="version", score=max(chords.score, hit.score))
-    return chords if not convincing and chords.score > hit.score else hit
+        return replace(chords, relation="version", convincing=True, score=max(chords.score, hit.score))
+    return _stronger(hit, chords)
+
+
+def with_variant(records: RecordSet, probe: Probe, variant: Variant, hit: Version | None) -> Version:
+    """What a piece amounts to as a variant of the query's tune, and by the `hit` so far."""
+    if hit and hit.relation == "copy":
+        return hit
+    cover = _whole_cover(probe.plain, read_plain(records, variant.number), variant.shift)
+    tune = _to_version(records, variant.number, variant.score, "tune", variant.convincing, cover)
+    return replace(_stronger(hit, tune), score=max(hit.score, tune.score)) if hit else tune
+
+
+def _stronger(hit: Version | None, other: Version) -> Version:
+    """Of two accounts of one piece, the one that claims more."""
+    accounts = [hit, other] if hit else [other]
+    return max(
+        accounts, key=lambda each: (each.relation == "version", each.is_leak, each.convincing, each.score)
+    )
+
+
+def is_too_short(probe: Probe) -> bool:
+    """Whether a piece that held all of these notes might still not be a convincing hit."""
+    if (
+        len(probe.frames) * FRAME >= SETTINGS.harmony.convincing_lead
+        and len(probe.plain.onset) >= SETTINGS.fewest_notes
+    ):
+        return False
+    return bool(_own_nats(probe) - _handicap(len(probe.plain.onset), probe.postings) < SETTINGS.judged_nats)
+
+
+def _own_nats(probe: Probe) -> float:
+    """About the weight of a run of all the notes: one word for each note, and each shape once."""
+    spelling = probe.spelling
+    words = spelling.order[np.unique(spelling.paths[0, spelling.order], return_index=True)[1]]
+    return float(spelling.nats[words[np.unique(spelling.shapes[words], return_index=True)[1]]].sum())
 
 
 def _handicap(notes: int, postings: int) -> float:
     """The nats to take off any evidence: chance finds more for a longer piece and in a larger index."""
     length = max(notes, SETTINGS.fewest_notes) / SETTINGS.usual_notes
     return float(SETTINGS.chance_nats * math.log(length * max(postings / SETTINGS.usual_postings, 1)))
-
-
-def compare_harmony(records: RecordSet, probe: Probe, number: int, shift: int) -> Version | None:
-    """A piece as a hit by its chords alone, `shift` semitones above the query's."""
-    settings, other = SETTINGS.harmony, read_plain(records, number)
-    frames = notes_to_frames(*other)
-    found = align_frames(probe.frames, frames, shift)
-    if not found or found.lead < settings.hit_lead * found.seconds:
-        return None
-    own_first, own_last = _notes_within(probe.plain.onset, *found.own_frames)
-    run = Run(own_first, own_last, *_notes_within(other.onset, *found.frames), shift)
-    cover = _cover([run], probe.plain, other)
-    score = min(found.seconds / FRAME / max(len(probe.frames), len(frames)), 1)
-    score *= min(found.lead / settings.convincing_lead, 1) ** 2
-    return _to_version(records, number, score, "harmony", found.lead >= settings.convincing_lead, cover)
 
 
 def _notes_within(onset: Floats, first_frame: int, last_frame: int) -> tuple[int, int]:
@@ -99,6 +138,10 @@ def _to_version(
     records: RecordSet, number: int, score: float, relation: Relation, convincing: bool, cover: _Cover
 ) -> Version:
     return Version(*names_of(records.details(number)), round(score, 4), relation, convincing, *cover)
+
+
+def _whole_cover(own: Plain, other: Plain, shift: int) -> _Cover:
+    return _cover([Run(0, len(own.onset) - 1, 0, len(other.onset) - 1, shift)], own, other)
 
 
 def _cover(runs: list[Run], own: Plain, other: Plain) -> _Cover:

@@ -1,60 +1,40 @@
 """Grouping a collection into clusters of the same piece, and checking outside files against it."""
 
 import warnings
-from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from corpus_tools.collection import Item
+from polyindex.contents import in_id_order
 from polyindex.errors import PolyindexWarning
-from polyindex.store.snapshot import RecordSet
-from polyindex.versions.clustering import label_components, links_to_clusters
+from polyindex.versions.clustering import drop_medleys, links_to_clusters
+from polyindex.versions.keeping import find_spares
+from polyindex.versions.linking import Rule, find_links, group_by_label, label_components
 from polyindex.versions.outside import list_outside, read_batches
-from polyindex.versions.results import Cluster, Overlap
+from polyindex.versions.results import Cluster, Overlap, Version
 from polyindex.versions.settings import SETTINGS
-from polyindex.versions.tasks import Job, Link, Scope, check_files, link_pieces, warm_up
+from polyindex.versions.similar import Effort
+from polyindex.versions.tasks import Scope, check_files, share_out, warm_up
 from polyindex.workers import Progress, Workers
 
-_BATCH_PIECES = 100
-_SCOUTS = 2  # the pieces of a cluster that search past it
+
+def _is_same_piece(hit: Version) -> bool:
+    if hit.relation == "harmony":
+        return hit.convincing and min(hit.query_share, hit.share) >= SETTINGS.most_share
+    return hit.relation in ("copy", "version")
+
+
+_RULE = Rule(Effort(**SETTINGS.effort.duplicates._asdict()), _is_same_piece, scouts=2)
 
 
 def find_clusters(scope: Scope, workers: Workers, progress: Progress) -> list[Cluster]:
     """The groups of allowed pieces that links join, largest first."""
-    (pieces, allowed), task = scope.open(), partial(link_pieces, scope)
-    jobs = [Job(number, []) for number in np.flatnonzero(allowed).tolist()]
-    links: list[Link] = []
-    stage, is_first = "comparing", True
-    while jobs:
-        batches = (jobs[start : start + _BATCH_PIECES] for start in range(0, len(jobs), _BATCH_PIECES))
-        crowded, done = [], 0
-        for found in workers.map(task, batches, warm_up=partial(warm_up, scope)):
-            for number, own in found:
-                links += own
-                if len(own) >= (SETTINGS.duplicates.pieces // 2 if is_first else 1):
-                    crowded.append(number)
-            done += len(found)
-            progress(stage, done, len(jobs))
-        jobs, stage, is_first = _look_beyond(pieces, links, crowded), "joining clusters", False
-    return links_to_clusters(pieces, links)
-
-
-def _look_beyond(pieces: RecordSet, links: list[Link], crowded: list[int]) -> list[Job]:
-    """Jobs that search past the clusters of the crowded pieces.
-
-    Dozens of edits of one file are all each other's nearest, and would hide every other arrangement.
-    """
-    labels = label_components(len(pieces.live), links)
-    scouts: dict[int, list[int]] = defaultdict(list)
-    for number in sorted(crowded, key=pieces.keys.__getitem__):
-        scouts[labels[number]].append(number)
-    members: dict[int, list[int]] = defaultdict(list)
-    for number, label in enumerate(labels):
-        if label in scouts:
-            members[label].append(number)
-    return [Job(number, members[label]) for label, numbers in scouts.items() for number in numbers[:_SCOUTS]]
+    pieces, allowed = scope.open()
+    links = drop_medleys(len(pieces.live), find_links(scope, _RULE, workers, progress))
+    labels = label_components(len(pieces.live), [link for link in links if link.is_copy])
+    chains = [group for group in group_by_label(in_id_order(pieces, allowed), labels) if len(group) > 1]
+    spares = share_out(scope, find_spares, chains, workers, partial(progress, "checking copies"))
+    return links_to_clusters(pieces, links, [spare for some in spares for spare in some])
 
 
 def find_overlaps(

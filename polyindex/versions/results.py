@@ -9,7 +9,10 @@ asked about, and the others of the piece that was found.
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, get_args
 
-Relation = Literal["copy", "version", "harmony", "passage"]
+from polyindex.versions.settings import SETTINGS
+
+Relation = Literal["copy", "version", "tune", "harmony", "passage"]
+Side = Literal["train", "validation", "test"]
 
 
 def names_of(details: dict[str, Any]) -> tuple[str, str, str]:
@@ -51,8 +54,8 @@ class Version:
     score
         From 0 to 1: how much of the query's own music the piece has, and how little else.
     relation
-        ``copy`` if it is near-identical, ``version`` if it is the same piece, ``harmony`` if only their
-        chords run in step, else ``passage``.
+        ``copy`` if it is near-identical, ``version`` if it is the same piece, ``tune`` if they are variants
+        of one melody, ``harmony`` if only their chords run in step, else ``passage``.
     convincing
         False when chance might give as much.
     query_share, share
@@ -72,6 +75,12 @@ class Version:
     passages: list[Passage]
 
     @property
+    def is_leak(self) -> bool:
+        """Whether one piece gives the other away: any convincing hit but a passage that is little of both."""
+        is_contained = max(self.query_share, self.share) >= SETTINGS.most_share
+        return self.convincing and (self.relation != "passage" or is_contained)
+
+    @property
     def longest(self) -> Passage:
         """The longest passage."""
         return max(self.passages, key=lambda passage: passage.seconds)
@@ -88,7 +97,8 @@ class Version:
 
     def to_dict(self) -> dict[str, Any]:
         """The hit as JSON data."""
-        return asdict(self) | {"start": self.start, "end": self.end, "longest": asdict(self.longest)}
+        places = {"start": self.start, "end": self.end, "longest": asdict(self.longest)}
+        return asdict(self) | places | {"is_leak": self.is_leak}
 
 
 @dataclass
@@ -98,11 +108,11 @@ class Member:
     Attributes
     ----------
     version
-        Its version's number in the cluster, from 1. Near-identical copies have the same number.
+        Its version's number in the cluster, from 1. A file that is kept shares it with its copies.
     copy_of
-        The id of the first of those copies, or None if this is the first.
+        The id of the kept file of which it is a near-identical copy, or None if it is itself kept.
     closest, score
-        The id of the member that it is most like, and their score.
+        That file, or else the member that it is most like; and the score of that pair.
     """
 
     id: str
@@ -145,6 +155,25 @@ class Overlap:
         otherwise = "skipped" if self.skipped else "clear"
         return next((str(relation) for relation in get_args(Relation) if relation in relations), otherwise)
 
+    @property
+    def is_leak(self) -> bool:
+        """Whether any hit is a leak, as a verbatim excerpt is, though its verdict is only ``passage``."""
+        return any(version.is_leak for version in self.versions)
+
     def to_dict(self) -> dict[str, Any]:
         """The overlap as JSON data."""
-        return vars(self) | {"verdict": self.verdict, "versions": [hit.to_dict() for hit in self.versions]}
+        hits = [hit.to_dict() for hit in self.versions]
+        return vars(self) | {"verdict": self.verdict, "is_leak": self.is_leak, "versions": hits}
+
+
+@dataclass
+class Placement:
+    """A piece, the number of its group of related pieces, from 1, and the side that the group is on."""
+
+    id: str
+    group: int
+    side: Side
+
+    def to_dict(self) -> dict[str, Any]:
+        """The row as JSON data."""
+        return asdict(self)

@@ -1,28 +1,32 @@
-"""The work that workers do for `duplicates`: stored pieces to links, and outside files to overlaps."""
+"""The work that goes to workers: the pieces to search, batches of jobs on them, and outside files."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import TypeVar
 
 import numpy as np
 
 from corpus_tools.collection import Item
 from corpus_tools.errors import ReadError
+from corpus_tools.notes import Notes
 from corpus_tools.reading import parse_notes
 from kernel_tools.arrays import Mask
 from polyindex.passages.probe import make_probe
 from polyindex.store.handle import Handle
 from polyindex.store.note_columns import as_stored
 from polyindex.store.snapshot import RecordSet, Snapshot
-from polyindex.versions.comparing import compare
-from polyindex.versions.results import Overlap, Version
+from polyindex.versions.comparing import is_too_short
+from polyindex.versions.results import Overlap
 from polyindex.versions.settings import SETTINGS
-from polyindex.versions.shortlist import find_candidates
-from polyindex.versions.similar import rank_versions
+from polyindex.versions.similar import TOO_SHORT, rank_versions
+from polyindex.workers import Workers
 
-_MOST_ALIKE = 2  # the copies of one file are linked through the first of them
-_CELL = 4.0  # seconds
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_BATCH_JOBS = 100
 
 
 class Scope:
@@ -36,71 +40,39 @@ class Scope:
         return self._handle.open().pieces, np.frombuffer(zlib.decompress(self._packed), bool).copy()
 
 
-class End(NamedTuple):
-    """A record, the share of its notes that a link covers, and where: a bit for each few seconds."""
-
-    number: int
-    share: float
-    cells: int
-
-
-class Link(NamedTuple):
-    """Two records that are the same piece."""
-
-    one: End
-    other: End
-    score: float
-    is_copy: bool
-
-
-class Job(NamedTuple):
-    """A record to find versions of, and the records that are known already."""
-
-    number: int
-    known: list[int]
+def share_out(
+    scope: Scope,
+    task: Callable[[RecordSet, Mask, Job], Result],
+    jobs: Sequence[Job],
+    workers: Workers,
+    progress: Callable[[int, int], None],
+) -> list[Result]:
+    """The result of each job, in any order. `task` gets the pieces, and which of them are allowed."""
+    batches = (jobs[start : start + _BATCH_JOBS] for start in range(0, len(jobs), _BATCH_JOBS))
+    results: list[Result] = []
+    for found in workers.map(partial(_do_batch, scope, task), batches, warm_up=partial(warm_up, scope)):
+        results += found
+        progress(len(results), len(jobs))
+    return results
 
 
-def link_pieces(scope: Scope, jobs: list[Job]) -> list[tuple[int, list[Link]]]:
-    """Each of these records with links to its nearest versions. The rest are reached through them."""
-    (pieces, in_scope), effort, found = scope.open(), SETTINGS.duplicates, []
-    for number, known in jobs:
-        probe, allowed = make_probe(pieces, pieces.notes(number)), in_scope.copy()
-        allowed[known] = False
-        candidates = find_candidates(pieces, allowed, probe, effort.postings, _MOST_ALIKE)
-        links = []
-        for other in islice((other for other in candidates if other.number != number), effort.pieces):
-            version = compare(pieces, probe, other)
-            if version and version.relation in ("copy", "version"):
-                links.append(_link(number, other.number, version))
-        found.append((number, links))
-    return found
-
-
-def _link(one: int, other: int, version: Version) -> Link:
-    own_cells = _cells((passage.query_start, passage.query_end) for passage in version.passages)
-    cells = _cells((passage.start, passage.end) for passage in version.passages)
-    ends = End(one, version.query_share, own_cells), End(other, version.share, cells)
-    return Link(*ends, version.score, version.relation == "copy")
-
-
-def _cells(spans: Iterable[tuple[float, float]]) -> int:
-    bits = 0
-    for start, end in spans:
-        first, last = (max(round(time / _CELL), 0) for time in (start, end))
-        bits |= (1 << max(first, last)) - (1 << first)
-    return bits
+def _do_batch(
+    scope: Scope, task: Callable[[RecordSet, Mask, Job], Result], jobs: Sequence[Job]
+) -> list[Result]:
+    pieces, allowed = scope.open()
+    return [task(pieces, allowed, job) for job in jobs]
 
 
 def warm_up(scope: Scope) -> None:
     """Compile the kernels once, so that the workers need not each do it."""
     pieces, _ = scope.open()
     for number in islice(pieces, 1):
-        rank_versions(pieces, pieces.live, pieces.notes(number), 1)
+        rank_versions(pieces, pieces.live, make_probe(pieces, pieces.notes(number)), 1)
 
 
 def check_files(scope: Scope, items: list[Item]) -> list[Overlap]:
     """What each file shares with the allowed pieces, or why it cannot be read."""
-    (pieces, allowed), overlaps, top = scope.open(), [], SETTINGS.against_top
+    (pieces, allowed), overlaps = scope.open(), []
     for item in items:
         try:
             if item.cause:
@@ -111,6 +83,14 @@ def check_files(scope: Scope, items: list[Item]) -> list[Overlap]:
         except ReadError as error:
             overlaps.append(Overlap(item.id, [], str(error)))
         else:
-            versions = rank_versions(pieces, allowed, as_stored(notes), top)
-            overlaps.append(Overlap(item.id, [version for version in versions if version.convincing][:top]))
+            overlaps.append(_check_notes(pieces, allowed, item.id, notes))
     return overlaps
+
+
+def _check_notes(pieces: RecordSet, allowed: Mask, name: str, notes: Notes) -> Overlap:
+    probe, top = make_probe(pieces, as_stored(notes)), SETTINGS.against_top
+    hits = [hit for hit in rank_versions(pieces, allowed, probe, top) if hit.convincing]
+    if not hits and is_too_short(probe):
+        return Overlap(name, [], TOO_SHORT)
+    listed = {hit.id for hit in sorted(hits, key=lambda hit: not hit.is_leak)[:top]}
+    return Overlap(name, [hit for hit in hits if hit.id in listed])

@@ -13,6 +13,7 @@ const RELATIONS = {
   version: "Version",
   passage: "Shared passage",
   harmony: "Same chords",
+  tune: "Variant of the tune",
 };
 
 function placed(viewer, { start, end }) {

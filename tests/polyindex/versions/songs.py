@@ -68,3 +68,15 @@ def build(folder, pieces):
     index = polyindex.Index.create(folder / "ix", "melody")
     index.add(folder / "music", patterns=False, jobs=1)
     return index
+
+
+def varied(rows, seed, share=0.15):
+    """A tune as another singer has it: some notes are a step off, split in two, or left out."""
+    rng, sung = random.Random(seed), []
+    for onset, pitch, length in rows:
+        change = rng.choice(["step", "split", "drop"]) if rng.random() < share else None
+        if change == "split":
+            sung += [(onset, pitch, length / 2), (onset + length / 2, pitch + 2, length / 2)]
+        elif change != "drop":
+            sung.append((onset, pitch + 2 * (change == "step"), length))
+    return sung

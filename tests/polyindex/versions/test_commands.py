@@ -68,3 +68,13 @@ def test_csv_never_replaces_music(run, tmp_path):
     with pytest.raises(InputError, match="music file"):
         run("similar", "song0.mid", "--csv", "a.mid")
     assert (tmp_path / "a.mid").read_bytes() == before
+
+
+def test_split_as_json_table_and_csv(run):
+    result = run(
+        "split", "--test", "0.2", "--validation", "0.2", "--seed", "3", "--json", "--csv", "sides.csv"
+    )
+    rows = json.loads(result.stdout)
+    assert read_rows("sides.csv")[1:] == [row | {"group": str(row["group"])} for row in rows[1:]]
+    assert "Pieces: 14. Groups: 10, the largest of 5. Train: 8 (57.1%)." in result.stderr
+    assert run("split").stdout.splitlines()[0].split() == list(rows[0]) == ["id", "group", "side"]

@@ -5,10 +5,10 @@ import pytest
 
 import polyindex
 from polyindex import InputError, PolyindexWarning, StoreError
-from polyindex.versions import duplicates
+from polyindex.versions import tasks
 from polyindex.versions.tasks import Scope
 from tests.music import SCALE, accompaniment, line, midi_bytes, moved, tune, write_midi
-from tests.polyindex.versions.songs import broken, build, medley, played, shifted, song, strummed
+from tests.polyindex.versions.songs import broken, build, medley, played, progression, shifted, song, strummed
 
 
 def groups(index, **options):
@@ -99,7 +99,7 @@ def test_a_folder_without_music_is_an_error_not_a_clear_result(songs_index, tmp_
 
 
 def test_worker_processes_give_the_same_clusters(songs_index, monkeypatch):
-    monkeypatch.setattr(duplicates, "_BATCH_PIECES", 3)
+    monkeypatch.setattr(tasks, "_BATCH_JOBS", 3)
     assert songs_index.duplicates(jobs=2) == songs_index.duplicates(jobs=1)
 
 
@@ -123,3 +123,50 @@ def test_an_edited_copy_of_a_piece_of_stock_figures_is_found(tmp_path):
         ("a.mid", None),
         ("b.mid", "a.mid"),
     ]
+
+
+def test_a_copy_is_of_a_kept_file_and_has_that_pairs_score(tmp_path):
+    old, new = tune(1, 200), tune(2, 200)
+    drafts = {
+        f"{draft:02}": [
+            [
+                (onset, new[n][1] if n * 37 % 200 < 6 * draft else pitch, length)
+                for n, (onset, pitch, length) in enumerate(old)
+            ]
+        ]
+        for draft in range(12)
+    }
+    index = build(tmp_path, drafts)
+    members = [member for cluster in index.duplicates(jobs=1) for member in cluster.members]
+    kept = {member.id: member.version for member in members if not member.copy_of}
+    assert list(kept) == [f"{draft:02}.mid" for draft in range(0, 12, 2)]
+    for member in members:
+        copies = {hit.id: hit.score for hit in index.similar(member.id) if hit.relation == "copy"}
+        expected = {member.copy_of: member.score} if member.copy_of else {}
+        assert {
+            other: score for other, score in copies.items() if other in kept and other < member.id
+        } == expected
+        assert member.version == kept[member.copy_of or member.id]
+
+
+def test_the_same_chords_throughout_join_a_cluster(tmp_path):
+    chords = {"a": (1, 0.25, 0), "b": (1, 0.4, 1), "c": (2, 0.25, 0)}
+    pieces = {name: [strummed(progression(seed), *style)] for name, (seed, *style) in chords.items()}
+    assert groups(build(tmp_path, pieces)) == [["a.mid", "b.mid"]]
+
+
+def test_an_excerpt_is_a_leak_and_a_quotation_is_not(songs_index, tmp_path):
+    quote = moved(tune(5, 120)[40:70], start=40 - tune(5, 120)[40][0])
+    write_midi(tmp_path / "excerpt.mid", quote)
+    write_midi(tmp_path / "quotation.mid", tune(60, 60) + quote + tune(61, 120, 60))
+    found = [each.to_dict() for each in songs_index.duplicates(against=tmp_path, jobs=1)]
+    assert [(each["verdict"], each["is_leak"]) for each in found] == [("passage", True), ("passage", False)]
+
+
+def test_no_verbatim_excerpt_is_called_clear(songs_index, tmp_path):
+    for count in range(1, 24):
+        write_midi(tmp_path / f"{count:02}.mid", tune(5, 120)[3 * count : 4 * count])
+    with pytest.warns(PolyindexWarning, match="was not checked: too short to judge"):
+        found = songs_index.duplicates(against=tmp_path, jobs=1)
+    assert {each.verdict for each in found} == {"skipped", "passage"}
+    assert found[2].skipped.startswith("too short")

@@ -1,6 +1,6 @@
 import pytest
 
-from polyindex import NotFoundError, QueryError
+from polyindex import NotFoundError, PolyindexWarning, QueryError
 from tests.music import line, moved, tune, write_midi
 from tests.polyindex.versions.songs import build, medley, progression, song, strummed
 
@@ -77,8 +77,14 @@ def test_top_and_where_narrow_the_hits(songs_index):
     [[(0, 60)], [(0, 60), (0, 64), (0, 67)], line([60] * 500), [(0, 0), (9000, 127)], tune(77, 200)],
     ids=["one note", "one chord", "one pitch", "far apart", "new tune"],
 )
+@pytest.mark.filterwarnings("ignore:the piece is too short")
 def test_unrelated_and_degenerate_queries_find_nothing(songs_index, notes):
     assert not relations(songs_index.similar(notes))
+
+
+def test_finding_nothing_for_a_few_notes_comes_with_a_warning(songs_index):
+    with pytest.warns(PolyindexWarning, match="too short to judge"):
+        assert not songs_index.similar(tune(3, 120)[:3])
 
 
 def test_bad_queries_name_the_cause(songs_index, tmp_path):
