@@ -1,5 +1,6 @@
 """What an index holds: its pieces, its totals, and whether its files are sound."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,42 +13,93 @@ from numpy.typing import NDArray
 from kernel_tools.arrays import Mask
 from polyindex.display import notebook
 from polyindex.display.times import clock
-from polyindex.errors import DamagedIndexError
+from polyindex.errors import DamagedIndexError, NotFoundError
 from polyindex.results import LazilyListed, Results
 from polyindex.store import commits
 from polyindex.store.segment import MusicSegment, Segment
 from polyindex.store.shard import WHOLE
-from polyindex.store.snapshot import RecordSet, Snapshot
+from polyindex.store.snapshot import RecordSet, Shards, Snapshot
 from polyindex.store.tables import damaged
 
 Entry = TypeVar("Entry")
+Reader = Callable[[RecordSet, int], Entry]
 
 
 class Listing(LazilyListed, Sequence[Entry]):
     """Records in some order. An entry is read when it is used, so paging through millions is cheap."""
 
-    def __init__(
-        self, records: RecordSet, numbers: list[int], read: Callable[[RecordSet, int], Entry]
-    ) -> None:
-        self._records, self._numbers, self._read = records, numbers, read
-
-    def __len__(self) -> int:
-        return len(self._numbers)
+    kind: str
 
     @overload
     def __getitem__(self, place: int) -> Entry: ...
     @overload
     def __getitem__(self, place: slice) -> Results[Entry]: ...
     def __getitem__(self, place: int | slice) -> Entry | Results[Entry]:
-        if isinstance(place, slice):
-            return Results(self._read(self._records, number) for number in self._numbers[place])
-        return self._read(self._records, self._numbers[place])
+        places = range(len(self))[place]
+        return Results(self.read(places)) if isinstance(places, range) else self.read([places])[0]
 
     def __repr__(self) -> str:
-        return f"<{len(self):,} {self._records.kind}s>"
+        return f"<{len(self):,} {self.kind}s>"
 
     def _repr_html_(self) -> str:
         return notebook.table(self, lambda entry: entry._row())
+
+    @abstractmethod
+    def read(self, places: Sequence[int]) -> list[Entry]:
+        """The entries at these places."""
+
+
+class StoredListing(Listing[Entry]):
+    """A listing of records that this process has open."""
+
+    def __init__(self, records: RecordSet, numbers: list[int], read: Reader[Entry]) -> None:
+        self.kind, self.records, self.numbers, self._read = records.kind, records, numbers, read
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def read(self, places: Sequence[int]) -> list[Entry]:
+        return [self._read(self.records, self.numbers[place]) for place in places]
+
+
+def look_up(shards: Shards, kind: str, ids: Sequence[str], read: Reader[Entry]) -> list[Entry]:
+    """What `read` gives for each of these pieces or patterns, on whichever shard it lies."""
+    found = {name: entry for own in shards.ask(_read_own, kind, ids, read) for name, entry in own.items()}
+    if unknown := [name for name in ids if name not in found]:
+        raise NotFoundError(f"the index has no {kind} '{unknown[0]}'")
+    return [found[name] for name in ids]
+
+
+def _read_own(snapshot: Snapshot, kind: str, ids: Sequence[str], read: Reader[Entry]) -> dict[str, Entry]:
+    records = snapshot.records(kind)
+    return {name: read(records, number) for name in ids for number in records.named(name)}
+
+
+def holds(shards: Shards, piece_id: str) -> bool:
+    """Whether there is such a piece."""
+    return any(shards.ask(_holds, piece_id))
+
+
+def _holds(snapshot: Snapshot, piece_id: str) -> bool:
+    return bool(snapshot.pieces.named(piece_id))
+
+
+def count_records(shards: Shards, kind: str) -> int:
+    """The number of pieces or of patterns."""
+    return sum(shards.ask(_count, kind))
+
+
+def _count(snapshot: Snapshot, kind: str) -> int:
+    return len(snapshot.records(kind))
+
+
+def of_each_index(shards: Shards, task: Callable[[Snapshot], Entry]) -> list[Entry]:
+    """What a task gives for each of the indexes that are open as one."""
+    return [result for own in shards.ask(_of_each_part, task) for result in own]
+
+
+def _of_each_part(snapshot: Snapshot, task: Callable[[Snapshot], Entry]) -> list[Entry]:
+    return list(map(task, snapshot.parts))
 
 
 @dataclass
@@ -148,6 +200,11 @@ def _flaws(pieces: RecordSet) -> tuple[dict[str, list[str]], int]:
     return repaired, reduced
 
 
+def verify(snapshot: Snapshot) -> list[str]:
+    """`find_damage` in an index's folder."""
+    return find_damage(snapshot.folder)
+
+
 def find_damage(folder: Path) -> list[str]:
     """Verify every checksum of the newest commit, and name each fault."""
     commits.check_format(folder)
@@ -159,9 +216,9 @@ def find_damage(folder: Path) -> list[str]:
             continue
         checks: list[Callable[[], object]] = [partial(_verify_segment, folder, e) for e in commit.segments]
         checks.append(partial(_verify_ledger, folder, commit))
-        for verify in checks:
+        for check in checks:
             try:
-                verify()
+                check()
             except FileNotFoundError as error:
                 faults.append(str(damaged(Path(error.filename), "is missing")))
             except DamagedIndexError as error:

@@ -1,8 +1,13 @@
 """What polyindex raises and warns. Every message is written for the user."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from polyindex.escaping import plain
+
+_COLLECTED: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
 
 class PolyindexError(Exception):
@@ -38,4 +43,17 @@ class PolyindexWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Tell the user of something that does not stop the work."""
-    warnings.warn(message, PolyindexWarning, stacklevel=2)
+    if (collected := _COLLECTED.get()) is None:
+        warnings.warn(message, PolyindexWarning, stacklevel=2)
+    else:
+        collected.append(message)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Keep what this thread `warn`s of, for another process. Python's own way is not safe with threads."""
+    token = _COLLECTED.set(collected := list[str]())
+    try:
+        yield collected
+    finally:
+        _COLLECTED.reset(token)

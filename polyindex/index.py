@@ -15,24 +15,24 @@ from polyindex import contents
 from polyindex.concordance.rule import Rule
 from polyindex.contents import Piece
 from polyindex.errors import InputError, StoreError, warn
+from polyindex.extras import require
 from polyindex.hits import Hit, Hits
 from polyindex.patterns.records import StoredPattern, read_pattern
 from polyindex.profile import VOICE, Profile, load_profile
 from polyindex.progress import show_progress
 from polyindex.results import Results
-from polyindex.search import pipeline
+from polyindex.search import browsing, pipeline
 from polyindex.search.given import sort_given
 from polyindex.search.options import Options
 from polyindex.search.pipeline import filter_records
-from polyindex.search.source import read_piece
 from polyindex.store.commits import OutdatedIndexError
 from polyindex.store.handle import Handle
-from polyindex.store.rows import id_to_key
 from polyindex.store.shard import Shard, shards_to_text
-from polyindex.store.snapshot import Snapshot, open_snapshot
+from polyindex.store.snapshot import RecordSet, Shards, Snapshot, open_snapshot
 from polyindex.workers import Progress, Workers, no_progress
 
 if TYPE_CHECKING:
+    from polyindex.cluster.shards import RemoteShards
     from polyindex.concordance.listing import Concordance
     from polyindex.concordance.rows import Occurrence
     from polyindex.indexing.summary import Summary
@@ -57,23 +57,32 @@ class Index:
     ...     best = index.search("E5 D#5 E5 D#5 E5 B4 D5 C5 A4")[0]
     """
 
-    def __init__(self, path: AnyPaths, *, jobs: int | None = None, upgrade: bool = True) -> None:
-        folders = _distinct_folders(path)
-        self.paths = [folder.absolute() for folder in folders]
+    def __init__(
+        self, path: AnyPaths, *, jobs: int | None = None, upgrade: bool = True, scheduler: str | None = None
+    ) -> None:
+        folders, self.scheduler = _distinct_folders(path), scheduler
+        self.paths = folders if scheduler else [folder.absolute() for folder in folders]
         self.path = self.paths[0]
-        self._handle: Handle | None = Handle.of(*(_open(folder, jobs, upgrade) for folder in folders))
+        self._handle: Handle | RemoteShards | None = (
+            _connect(scheduler, folders)
+            if scheduler
+            else Handle.of(*(_open(f, jobs, upgrade) for f in folders))
+        )
 
     @classmethod
-    def open(cls, path: AnyPaths, *, jobs: int | None = None, upgrade: bool = True) -> "Index":
+    def open(
+        cls, path: AnyPaths, *, jobs: int | None = None, upgrade: bool = True, scheduler: str | None = None
+    ) -> "Index":
         """Open an index. Raises StoreError if there is none, or it is damaged or of a later format.
 
         A list of indexes opens as one, for reading. Where they share an id, later ones have their folder's
-        name and a colon before it.
+        name and a colon before it. With the address of a Dask `scheduler`, the folders are on its workers'
+        disks, and each search goes to the workers that hold the shards.
 
         One of an earlier format is first upgraded, by `jobs` processes and with progress on stderr. Without
         `upgrade`, or if its folder is read-only, a temporary copy is upgraded instead.
         """
-        return cls(path, jobs=jobs, upgrade=upgrade)
+        return cls(path, jobs=jobs, upgrade=upgrade, scheduler=scheduler)
 
     @classmethod
     def create(cls, path: AnyPath, profile: AnyPath = "default", *, shard: str = "1/1") -> "Index":
@@ -98,11 +107,10 @@ class Index:
         self.close()
 
     def __len__(self) -> int:
-        return len(self.snapshot.pieces)
+        return contents.count_records(self.shards, "piece")
 
     def __contains__(self, piece_id: str) -> bool:
-        pieces = self.snapshot.pieces
-        return bool(pieces.live[pieces.keys == id_to_key(piece_id)].any())
+        return contents.holds(self.shards, piece_id)
 
     def __repr__(self) -> str:
         return f"Index({list(map(str, self.paths)) if self.paths[1:] else str(self.path)!r})"
@@ -113,32 +121,46 @@ class Index:
 
     def refresh(self) -> None:
         """Move on to the newest commit, if another process has made one."""
-        self._handle = self.handle.newest()
+        if isinstance(handle := self._opened(), Handle):  # a cluster always shows the newest
+            self._handle = handle.newest()
 
-    @property
-    def handle(self) -> Handle:
-        """The commit that the index shows, in the form that goes to workers."""
+    def _opened(self) -> "Handle | RemoteShards":
         if self._handle is None:
             raise StoreError("the index is closed")
         return self._handle
 
     @property
     def snapshot(self) -> Snapshot:
-        """The commit that the index shows."""
-        return self.handle.open()
+        """The commit that the index shows, for work that needs all of it in this process."""
+        if not isinstance(handle := self._opened(), Handle):
+            raise InputError(
+                "this needs the index's folders on this machine, and cannot use shards that only workers "
+                "hold: open it without a scheduler"
+            )
+        return handle.open()
 
     @property
-    def collection(self) -> Snapshot:
-        """What to search. If shards of it were not opened, a warning says that results are partial."""
+    def whole_snapshot(self) -> Snapshot:
+        """The `snapshot`. If shards of the collection were not opened, a warning says so."""
         snapshot = self.snapshot
         if missing := snapshot.missing:
             warn(f"the results are partial, since they lack {shards_to_text(missing)} of the collection")
         return snapshot
 
     @property
+    def shards(self) -> Shards:
+        """What holds the pieces: the `snapshot`, or a cluster."""
+        return handle.open() if isinstance(handle := self._opened(), Handle) else handle
+
+    @property
+    def collection(self) -> Shards:
+        """The `shards`, for a search. It is whole, or there is a warning or an error."""
+        return self.shards if self.scheduler else self.whole_snapshot
+
+    @property
     def profile(self) -> Profile:
         """The settings that the index was made with."""
-        return self.snapshot.commit.profile
+        return self.shards.profile
 
     def add(
         self,
@@ -290,13 +312,9 @@ class Index:
             A piece's id, a file, or music in memory as for `search`. The piece itself is
             left out, also when it is given as the file that was indexed.
         """
-        from polyindex.versions.similar import find_similar
+        from polyindex.search.likeness import similar
 
-        snapshot, options = self.collection, Options(top=top, where=where)
-        allowed = filter_records(snapshot, snapshot.pieces, options.where)
-        self.profile.require_words(VOICE)
-        piece = read_piece(id_or_source, snapshot)
-        return Results(find_similar(snapshot.pieces, allowed, piece.notes, options.top, piece.is_itself))
+        return Results(similar(self.collection, id_or_source, Options(top=top, where=where)))
 
     def duplicates(
         self,
@@ -345,44 +363,31 @@ class Index:
     def _scope(self, where: str | None) -> "Scope":
         from polyindex.versions.tasks import Scope
 
-        snapshot = self.collection
+        snapshot = self.whole_snapshot
         snapshot.commit.profile.require_words(VOICE)
         return Scope(snapshot, filter_records(snapshot, snapshot.pieces, where))
 
     def piece(self, piece_id: str) -> Piece:
         """A piece's entry."""
-        pieces = self.snapshot.pieces
-        return contents.read_piece(pieces, pieces.find(piece_id))
+        return contents.look_up(self.shards, "piece", [piece_id], contents.read_piece)[0]
 
     def notes(self, piece_id: str) -> Notes:
         """A piece's stored notes."""
-        pieces = self.snapshot.pieces
-        return pieces.notes(pieces.find(piece_id))
+        return contents.look_up(self.shards, "piece", [piece_id], RecordSet.notes)[0]
 
     def pieces(self, *, where: str | None = None) -> contents.Listing[Piece]:
         """The pieces in order of id, as a sequence that reads only the entries that are used."""
-        snapshot = self.snapshot
-        mask = filter_records(snapshot, snapshot.pieces, where)
-        return contents.Listing(
-            snapshot.pieces, contents.in_id_order(snapshot.pieces, mask), contents.read_piece
-        )
+        return browsing.list_pieces(self.shards, where)
 
     def pattern(self, pattern_id: str) -> StoredPattern:
         """A stored pattern."""
-        patterns = self.snapshot.patterns
-        return read_pattern(patterns, patterns.find(pattern_id))
+        return contents.look_up(self.shards, "pattern", [pattern_id], read_pattern)[0]
 
     def patterns(
         self, piece_id: str | None = None, *, where: str | None = None
     ) -> contents.Listing[StoredPattern]:
         """The patterns of one piece or of all, by piece and then best first, as a sequence like `pieces`."""
-        snapshot = self.snapshot
-        pieces, patterns = snapshot.pieces, snapshot.patterns
-        chosen = contents.in_id_order(pieces, pieces.live) if piece_id is None else [pieces.find(piece_id)]
-        numbers = contents.patterns_of(
-            patterns, filter_records(snapshot, patterns, where), pieces.keys[chosen]
-        )
-        return contents.Listing(patterns, numbers, read_pattern)
+        return browsing.list_patterns(self.shards, piece_id, where)
 
     def excerpt(self, hit: "Hit | Occurrence", *, context: float = 2.0) -> bytes:
         """A MIDI file of a hit with `context` seconds on each side, and the match on its own track."""
@@ -411,11 +416,11 @@ class Index:
 
     def info(self) -> dict[str, Any]:
         """The index's totals, and what was skipped or repaired."""
-        return contents.add_up([contents.describe(part) for part in self.snapshot.parts])
+        return contents.add_up(contents.of_each_index(self.shards, contents.describe))
 
     def check(self) -> list[str]:
         """Verify every checksum. Returns a message for each damaged segment."""
-        return [fault for part in self.snapshot.parts for fault in contents.find_damage(part.folder)]
+        return [fault for own in contents.of_each_index(self.shards, contents.verify) for fault in own]
 
 
 def _distinct_folders(given: AnyPaths) -> list[Path]:
@@ -428,6 +433,13 @@ def _distinct_folders(given: AnyPaths) -> list[Path]:
     if twice := [path for place, path in enumerate(paths) if real[place] in real[:place]]:
         raise InputError(f"the index {twice[0]} is given twice")
     return list(map(Path, paths))
+
+
+def _connect(scheduler: str, folders: list[Path]) -> "RemoteShards":
+    require("cluster", "distributed")
+    from polyindex.cluster.shards import RemoteShards
+
+    return RemoteShards.connect(scheduler, tuple(folders))
 
 
 def _open(folder: Path, jobs: int | None, upgrade: bool) -> Snapshot:

@@ -58,6 +58,8 @@ class Ranking(NamedTuple):
         The score from which a hit is more than chance, or None if the scores do not tell.
     remarks
         What the user should know of these results. Calls of `matches` may add to them.
+    merits
+        What the records are ranked by, the first array first and higher before lower, if not their scores.
     """
 
     numbers: Ints
@@ -66,6 +68,12 @@ class Ranking(NamedTuple):
     explain: Callable[[int], Explanation]
     convincing: float | None = None
     remarks: Sequence[str] = ()
+    merits: Sequence[Floats] = ()
+
+    def order(self, records: RecordSet, ranks: list[int]) -> list[tuple[float, ...]]:
+        """For each rank, a key by which records of different shards sort as those of one index do."""
+        columns = [*(-merit for merit in self.merits or [self.scores]), records.keys[self.numbers]]
+        return list(zip(*(column[ranks].tolist() for column in columns), strict=True))
 
 
 class MusicQuery(Query):

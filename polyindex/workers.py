@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 #: Called with a stage's name, the work done and the work in all.
 Progress = Callable[[str, int, int], None]
 
-_CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
+CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}  # loky takes the pages of a mapped index for a leak
 
@@ -115,14 +115,19 @@ class Workers:
 
         try:
             client: Any = self._exits.enter_context(
-                Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+                Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
             )
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except (OSError, ValueError) as error:
-            raise InputError(f"no Dask scheduler with a worker answers at {address}: {error}") from None
+            raise no_scheduler(address, error) from None
         self.jobs = sum(client.nthreads().values())
         executor: Executor = client.get_executor(pure=False)
         return executor
+
+
+def no_scheduler(address: str, cause: Exception) -> InputError:
+    """The error for a cluster that cannot be reached."""
+    return InputError(f"no Dask scheduler with a worker answers at {address}: {cause}")
 
 
 def start_pool(jobs: int) -> Any:

@@ -16,7 +16,7 @@ LAYERS = [
     "polyindex.profile polyindex.workers polyindex.engraving",
     "polyindex.words",
     "polyindex.store",
-    "polyindex.ranking polyindex.contents",
+    "polyindex.ranking polyindex.contents polyindex.cluster",
     "polyindex.concordance",
     "polyindex.hits polyindex.melody polyindex.passages",
     "polyindex.query polyindex.patterns polyindex.singing polyindex.versions",

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from polyindex.cli.opening import open_here_or_on_workers
 from polyindex.cli.outputs import check_outputs
 from polyindex.cli.shell import (
     DEFAULT_INDEX,
@@ -57,14 +58,13 @@ def evaluate_command(
     from polyindex.evaluation import evaluate
     from polyindex.evaluation.methods import parse_methods
     from polyindex.evaluation.report import run_paths
-    from polyindex.index import Index
 
     labels = [
         each.label for each in parse_methods(method or [Options.method], Options(match=match, words=words))
     ]
     outputs = [*(run_paths(run, labels) if run and run.name else [run]), report, csv]
     check_outputs([path for path in outputs if path], [path for path in (queries, qrels, *index) if path])
-    with Index.open(index) as opened, show_progress() as progress:
+    with open_here_or_on_workers(index, scheduler) as opened, show_progress() as progress:
         found = evaluate(
             opened,
             queries,

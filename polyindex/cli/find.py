@@ -18,6 +18,7 @@ from polyindex.cli.shell import (
     IndexOption,
     JsonOption,
     NotationOption,
+    ShardsOption,
     WhereOption,
     app,
     load_numba,
@@ -71,6 +72,7 @@ def find(
     count_by: CountOption = None,
     csv: CsvOption = None,
     json: JsonOption = False,
+    scheduler: ShardsOption = None,
     **rule: Any,
 ) -> None:
     """List every exact occurrence of a figure."""
@@ -83,7 +85,7 @@ def find(
         raise InputError("only one of CSV and JSON can be printed: give --csv a file, as in --csv rows.csv")
     if csv and not prints_csv:
         check_outputs([csv], [*index, Path(text)] if os.path.isfile(text) else index)
-    opened = Index.open(index)
+    opened = Index.open(index, scheduler=scheduler)
     load_numba()
     found = opened.find(text, where=where, track=track, notation=notation, **rule)
     for remark in found.remarks:

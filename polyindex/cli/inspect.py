@@ -11,6 +11,7 @@ from polyindex.cli.shell import (
     IndexOption,
     JsonOption,
     NotationOption,
+    ShardsOption,
     WordsOption,
     app,
     load_numba,
@@ -24,11 +25,13 @@ from polyindex.search.options import Options
 
 
 @app.command()
-def info(index: IndexOption = DEFAULT_INDEX, json: JsonOption = False) -> None:
+def info(
+    index: IndexOption = DEFAULT_INDEX, scheduler: ShardsOption = None, json: JsonOption = False
+) -> None:
     """Show the index's totals, and what was skipped or repaired."""
     from polyindex.index import Index
 
-    facts = Index.open(index).info()
+    facts = Index.open(index, scheduler=scheduler).info()
     if json:
         print_json(facts)
         return

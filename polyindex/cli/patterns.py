@@ -11,6 +11,7 @@ from polyindex.cli.shell import (
     DEFAULT_INDEX,
     IndexOption,
     JsonOption,
+    ShardsOption,
     WhereOption,
     app,
     print_json,
@@ -32,12 +33,13 @@ def list_command(
     index: IndexOption = DEFAULT_INDEX,
     where: WhereOption = None,
     top: Annotated[int | None, typer.Option(min=1, metavar="N", help="List only the first N.")] = None,
+    scheduler: ShardsOption = None,
     json: JsonOption = False,
 ) -> None:
     """List patterns, piece by piece and best first."""
     from polyindex.index import Index
 
-    patterns = Index.open(index).patterns(piece, where=where)[:top]
+    patterns = Index.open(index, scheduler=scheduler).patterns(piece, where=where)[:top]
     if json:
         print_json([pattern.to_dict() for pattern in patterns])
     elif patterns:
@@ -72,6 +74,7 @@ def show(
     export: Annotated[
         Path | None, typer.Option(metavar="DIR|FILE.mid", help="Write the exemplar as a MIDI file.")
     ] = None,
+    scheduler: ShardsOption = None,
     json: JsonOption = False,
 ) -> None:
     """Show a pattern's notes and occurrences."""
@@ -79,7 +82,7 @@ def show(
     from polyindex.exporting import write_new
     from polyindex.index import Index
 
-    opened = Index.open(index)
+    opened = Index.open(index, scheduler=scheduler)
     pattern = opened.pattern(pattern_id)
     if export and export.suffix.lower() in (".mid", ".midi"):
         check_outputs([export], index)

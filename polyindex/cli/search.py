@@ -10,6 +10,7 @@ from polyindex.cli.shell import (
     DEFAULT_INDEX,
     IndexOption,
     JsonOption,
+    ShardsOption,
     app,
     load_numba,
     print_json,
@@ -42,11 +43,12 @@ def search_command(patterns: bool) -> Any:
         index: IndexOption = DEFAULT_INDEX,
         export: ExportOption = None,
         json: JsonOption = False,
+        scheduler: ShardsOption = None,
         **options: Any,
     ) -> None:
         from polyindex.index import Index
 
-        opened = Index.open(index)
+        opened = Index.open(index, scheduler=scheduler)
         load_numba()
         hits = (opened.search_patterns if patterns else opened.search)(" ".join(query), **options)
         _report(opened, hits, export, json)

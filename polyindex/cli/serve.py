@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from polyindex.cli.shell import DEFAULT_INDEX, IndexOption, app, tell
+from polyindex.cli.shell import DEFAULT_INDEX, IndexOption, ShardsOption, app, tell
 from polyindex.extras import require
 
 
@@ -20,10 +20,11 @@ def serve(
         int | None,
         typer.Option(min=1, metavar="N", help="Requests at once [default: one a core, up to 4]."),
     ] = None,
+    scheduler: ShardsOption = None,
 ) -> None:
     """Serve the web page and its JSON API."""
     require("web", "fastapi", "uvicorn")
     from polyindex.index import Index
     from polyindex.web.server import run
 
-    run(Index.open(index), host, port, allow_host or [], jobs, tell)
+    run(Index.open(index, scheduler=scheduler), host, port, allow_host or [], jobs, tell)

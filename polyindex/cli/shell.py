@@ -45,6 +45,12 @@ JobsOption = Annotated[
 SchedulerOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 ]
+ShardsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--scheduler", metavar="ADDRESS", help="Use the shards that this Dask scheduler's workers hold."
+    ),
+]
 
 
 def search_option(name: str) -> Any:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from polyindex.cli.opening import open_on_shared_disk
 from polyindex.cli.outputs import check_outputs
 from polyindex.cli.shell import (
     DEFAULT_INDEX,
@@ -14,6 +15,7 @@ from polyindex.cli.shell import (
     JobsOption,
     JsonOption,
     SchedulerOption,
+    ShardsOption,
     TopOption,
     WhereOption,
     app,
@@ -50,6 +52,7 @@ def similar(
     top: TopOption = Options.top,
     where: WhereOption = None,
     passages: Annotated[bool, typer.Option("--passages", help="List every shared passage.")] = False,
+    scheduler: ShardsOption = None,
     csv: CsvOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -57,7 +60,7 @@ def similar(
     from polyindex.index import Index
 
     check_outputs([csv] if csv else [], [*index, Path(source)])
-    opened = Index.open(index)
+    opened = Index.open(index, scheduler=scheduler)
     load_numba()
     hits = opened.similar(source, top=top, where=where)
     if source in opened and os.path.isfile(source):
@@ -91,10 +94,8 @@ def duplicates(
     json: JsonOption = False,
 ) -> None:
     """Group the files that are the same piece, or check outside files against the index."""
-    from polyindex.index import Index
-
     check_outputs([csv] if csv else [], [*index, against] if against and against.is_file() else index)
-    with Index.open(index) as opened, show_progress() as progress:
+    with open_on_shared_disk(index, scheduler) as opened, show_progress() as progress:
         load_numba()
         found: list[Any] = opened.duplicates(
             against=against, where=where, jobs=jobs, scheduler=scheduler, progress=progress
@@ -121,10 +122,8 @@ def split(
     json: JsonOption = False,
 ) -> None:
     """Divide the pieces into training, validation and test sides that share no music."""
-    from polyindex.index import Index
-
     check_outputs([csv] if csv else [], index)
-    with Index.open(index) as opened, show_progress() as progress:
+    with open_on_shared_disk(index, scheduler) as opened, show_progress() as progress:
         load_numba()
         rows = opened.split(
             test, validation, seed=seed, where=where, jobs=jobs, scheduler=scheduler, progress=progress

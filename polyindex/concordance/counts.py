@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from corpus_tools.tables import heading_to_name
 from kernel_tools.arrays import Ints
@@ -11,6 +11,7 @@ from polyindex.concordance.occurrences import Occurrences
 from polyindex.concordance.rows import first_tracks
 from polyindex.concordance.rule import TRANSFORMS
 from polyindex.errors import QueryError
+from polyindex.store.peers import add_up
 from polyindex.store.snapshot import RecordSet
 
 Value = str | int | float | None
@@ -48,10 +49,19 @@ class Count:
         return dict(vars(self))
 
 
-def count_by(
+class Tally(NamedTuple):
+    """One shard's counts by value. By a field of occurrences, `notes` is empty: each has all `searched`."""
+
+    counts: Counter[Value]
+    pieces: Counter[Value]
+    notes: Counter[Value]
+    searched: int
+
+
+def tally_by(
     records: RecordSet, numbers: Ints, batches: Iterable[Occurrences], field: str, metadata: Sequence[str]
-) -> list[Count]:
-    """A count for each value, the greatest first. A column of metadata hides a built-in field of its name."""
+) -> Tally:
+    """A column of metadata hides a built-in field of its name."""
     name, sizes = heading_to_name(field), records.note_counts[numbers].tolist()
     notes: Counter[Value] = Counter()
     if name in metadata or name in _OF_PIECES:
@@ -61,10 +71,16 @@ def count_by(
         counts, pieces = _tally(batches, lambda found: [values[number] for number in found.record.tolist()])
     elif name in _OF_OCCURRENCES:
         counts, pieces = _tally(batches, lambda found: _OF_OCCURRENCES[name](records, found))
-        notes.update(dict.fromkeys(counts, sum(sizes)))
     else:
         known = ", ".join(dict.fromkeys([*_OF_PIECES, *_OF_OCCURRENCES, *metadata]))
         raise QueryError(f"there is no field '{field}' to count by: use one of {known}")
+    return Tally(counts, pieces, notes, sum(sizes))
+
+
+def tallies_to_counts(tallies: Sequence[Tally]) -> list[Count]:
+    """A count for each value, the greatest first."""
+    counts, pieces, notes, searched = add_up(tallies)
+    notes = notes or Counter(dict.fromkeys(counts, searched))
     ordered = sorted(notes, key=lambda value: (-counts[value], value is None, value))
     return [Count(v, counts[v], pieces[v], notes[v], 1000 * counts[v] / notes[v]) for v in ordered]
 

@@ -1,12 +1,13 @@
 """What `Index.find` returns."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple, overload
 
 from corpus_tools.melody import Melody
 from kernel_tools.arrays import Ints
-from polyindex.concordance.counts import Count, count_by
+from polyindex.concordance.counts import Count, Tally, tallies_to_counts, tally_by
 from polyindex.concordance.figure import make_figure
 from polyindex.concordance.occurrences import Batcher, Occurrences
 from polyindex.concordance.rows import Occurrence, make_rows
@@ -38,24 +39,14 @@ class Concordance(LazilyListed, Sequence[Occurrence]):
         What was searched for, and remarks on how it was read.
     """
 
-    def __init__(
-        self, snapshot: Snapshot, numbers: Ints, melody: Melody, rule: Rule, remarks: Sequence[str]
-    ) -> None:
+    def __init__(self, melody: Melody, remarks: Sequence[str]) -> None:
         self.melody, self.remarks = melody, list(remarks)
-        self._pieces, self._metadata = snapshot.pieces, snapshot.commit.metadata_fields
-        self._numbers, self._batcher = numbers, Batcher(snapshot.pieces, make_figure(melody, rule))
-        self._pages: list[_Page] = []
-        self._searched = 0  # pieces
-        self._latest: tuple[_Page, Occurrences] | None = None
 
     def __iter__(self) -> Iterator[Occurrence]:
         return self.rows()
 
-    def __len__(self) -> int:
-        return max((page.end for page in self._each_page()), default=0)
-
     def __bool__(self) -> bool:
-        return any(page.end for page in self._each_page())
+        return any(self.rows(0, 1))
 
     @overload
     def __getitem__(self, place: int) -> Occurrence: ...
@@ -78,8 +69,36 @@ class Concordance(LazilyListed, Sequence[Occurrence]):
     def _repr_html_(self) -> str:
         return notebook.table(self, Occurrence._row, self.remarks)
 
+    @abstractmethod
     def rows(self, start: int = 0, stop: int | None = None) -> Iterator[Occurrence]:
         """As a slice, but it searches no further than it must."""
+
+    @abstractmethod
+    def tallies(self, field: str) -> list[Tally]:
+        """What `count_by` adds up: one for each shard."""
+
+    def count_by(self, field: str) -> Results[Count]:
+        """Counts and rates for each value of a field of the pieces or of the rows, the greatest first."""
+        return Results(tallies_to_counts(self.tallies(field)))
+
+
+class StoredConcordance(Concordance):
+    """The occurrences in some pieces that this process has open."""
+
+    def __init__(
+        self, snapshot: Snapshot, numbers: Ints, melody: Melody, rule: Rule, remarks: Sequence[str]
+    ) -> None:
+        super().__init__(melody, remarks)
+        self._pieces, self._metadata = snapshot.pieces, snapshot.commit.metadata_fields
+        self._numbers, self._batcher = numbers, Batcher(snapshot.pieces, make_figure(melody, rule))
+        self._pages: list[_Page] = []
+        self._searched = 0  # pieces
+        self._latest: tuple[_Page, Occurrences] | None = None
+
+    def __len__(self) -> int:
+        return max((page.end for page in self._each_page()), default=0)
+
+    def rows(self, start: int = 0, stop: int | None = None) -> Iterator[Occurrence]:
         first = 0
         for page in self._each_page():
             last = page.end if stop is None else min(page.end, stop)
@@ -90,10 +109,9 @@ class Concordance(LazilyListed, Sequence[Occurrence]):
                 return
             first = page.end
 
-    def count_by(self, field: str) -> Results[Count]:
-        """Counts and rates for each value of a field of the pieces or of the rows, the greatest first."""
+    def tallies(self, field: str) -> list[Tally]:
         found = map(self._occurrences, self._each_page())
-        return Results(count_by(self._pieces, self._numbers, found, field, self._metadata))
+        return [tally_by(self._pieces, self._numbers, found, field, self._metadata)]
 
     def _each_page(self) -> Iterator[_Page]:
         for place in count():

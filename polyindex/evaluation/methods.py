@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from polyindex.contents import count_records
 from polyindex.errors import InputError
 from polyindex.evaluation.queries import Queries
 from polyindex.index import Index
@@ -26,13 +27,13 @@ class Method(NamedTuple):
         """Raise an error now if no query could run."""
         if queries is None and self.name != SIMILAR:
             raise InputError(f"the method {self.name} needs queries (--queries); only similar does without")
-        snapshot = index.collection
-        records = snapshot.patterns if self.name == "patterns" else snapshot.pieces
-        pipeline.filter_records(snapshot, records, self.options.where)
+        pipeline.passes_nothing(
+            index.collection, "pattern" if self.name == "patterns" else "piece", self.options.where
+        )
         if self.name != SIMILAR:
             uses_paper_words = self.name in PAPER_METHODS or all(map(is_structured, (queries or {}).values()))
             index.profile.require_words(self.options.words if uses_paper_words else VOICE)
-        if self.name == "patterns" and not len(snapshot.patterns):
+        if self.name == "patterns" and not count_records(index.shards, "pattern"):
             raise InputError("the index holds no patterns: run 'polyindex index' without --no-patterns")
 
     def rank(self, index: Index, source: Any) -> list[tuple[str, float]]:
@@ -41,7 +42,7 @@ class Method(NamedTuple):
         if self.name == SIMILAR:
             hits = index.similar(source, top=self.options.top, where=self.options.where)
         else:
-            hits = pipeline.search(index.snapshot, source, self.options)
+            hits = pipeline.search(index.shards, source, self.options)
         return [(hit.id, hit.score) for hit in hits]
 
 

@@ -3,17 +3,20 @@
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from corpus_tools.errors import ReadError
 from polyindex.errors import InputError
 from polyindex.evaluation.methods import Method
 from polyindex.evaluation.queries import Queries
 from polyindex.index import Index
-from polyindex.store.snapshot import RecordSet
+from polyindex.store.snapshot import Shards
 from polyindex.workers import Progress, Workers
 
 _BATCH = 8  # queries in a task
 _WORTH_SHARING = 6.0  # seconds of searching; less is done before new processes would pay off
+#: The methods whose kernels and caches this process has loaded for an index.
+_WARM: WeakKeyDictionary[Shards, set[Method]] = WeakKeyDictionary()
 
 
 class Answer(NamedTuple):
@@ -35,18 +38,13 @@ class Batch(NamedTuple):
 def run_batch(batch: Batch) -> tuple[Method, dict[str, Answer]]:
     """The task of every worker. A process's first search is repeated, so that loading is not timed."""
     index, method, answers = batch.opened, batch.method, {}
-    warm = index.snapshot.pieces.derive(_warm_methods)
+    warm = _WARM.setdefault(index.shards, set())
     for query, source in batch.queries:
         answers[query] = _answer(index, method, source)
         if method not in warm and not answers[query].error:
             warm.add(method)
             answers[query] = _answer(index, method, source)
     return method, answers
-
-
-def _warm_methods(_: RecordSet) -> set[Method]:
-    """The methods whose kernels and caches are loaded for these pieces in this process: at first, none."""
-    return set()
 
 
 def _answer(index: Index, method: Method, source: Any) -> Answer:
@@ -66,6 +64,8 @@ def run_all(
 ) -> dict[Method, dict[str, Answer]]:
     """Each method's answer to each of its queries."""
     answers: dict[Method, dict[str, Answer]] = {method: {} for method, _ in work}
+    if index.scheduler:  # each search goes to all workers, and they take one at a time best
+        jobs, scheduler = 1, None
     total = sum(len(queries) for _, queries in work)
 
     def run(batches: list[Batch], jobs: int | None) -> None:

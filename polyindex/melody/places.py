@@ -1,6 +1,6 @@
 """The places that one search has aligned, and the order of pieces that follows from them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,14 @@ from polyindex.melody.tune import PITCH, Tune
 from polyindex.store.snapshot import RecordSet
 
 _PROMISE_STEPS = 128  # in a nat
+
+
+class Standing(NamedTuple):
+    """A shard's first piece, as its merit and points; its highest points; and whether a place is literal."""
+
+    first: tuple[float, float]
+    points: list[float]
+    has_literal: bool
 
 
 class Places:
@@ -89,13 +97,23 @@ class Places:
         rows, ranks = self._best_first(self.found.merit)
         return rows.compress(ranks == 0)
 
-    def is_clear(self, depth: Any) -> bool:
-        """Whether a deeper pass is unlikely to find anything better."""
+    def standing(self) -> Standing:
+        """How well the best pieces match."""
         leaders = self.leaders()
-        points: Floats = np.sort(np.append(self.found.points[leaders], 0.0))[::-1]
+        points = self.found.points[leaders]
+        first = (self.found.merit.item(leaders[0]), points.item(0)) if len(leaders) else (0.0, 0.0)
+        best = np.sort(points)[-PLACING.chance_rank - 1 :].tolist()
+        return Standing(first, best, bool(self.found.is_literal.any()))
+
+    def is_clear(self, depth: Any, standings: list[Standing]) -> bool:
+        """Whether a deeper pass is unlikely to find anything better than these shards have."""
+        points = sorted([0.0, *(points for each in standings for points in each.points)], reverse=True)
         chance = max(points[min(PLACING.chance_rank, len(points) - 1)], PLACING.least_chance * self._length)
-        is_close = len(leaders) and self.found.points[leaders[0]] >= depth.clear_score * self._length
-        return bool(is_close or self.found.is_literal.any() or points[0] - chance >= depth.clear_lead)
+        _, first = max(each.first for each in standings)
+        is_close = first > 0 and first >= depth.clear_score * self._length
+        return (
+            is_close or any(each.has_literal for each in standings) or points[0] - chance >= depth.clear_lead
+        )
 
     def _best_first(self, merit: Floats) -> tuple[Ints, Ints]:
         """The rows that match at all, literal ones first and then by merit, and their ranks in a piece."""

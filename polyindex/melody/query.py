@@ -19,6 +19,7 @@ from polyindex.melody.suspects import literal_suspects
 from polyindex.melody.tune import PITCH, make_tune
 from polyindex.melody.voting import vote
 from polyindex.ranking import Explanation, Match, MusicQuery, Ranking
+from polyindex.store.peers import gather, total
 from polyindex.store.snapshot import RecordSet
 
 MIN_NOTES, MAX_NOTES = 4, 200
@@ -47,13 +48,13 @@ class MelodyQuery(MusicQuery):
         places, remarks = self._search(records, allowed), []
         rows = places.leaders()[:top]
         numbers, scores = places.anchors.number[rows], scores_of(places.found)[rows]
-        if cut := set(places.complete(numbers).tolist()):
-            remarks.append(
-                f"{len(cut)} hit(s) may have more places than are listed: 'find' lists all exact ones."
-            )
-        if _USUAL_TOP < top > len(rows) > 0 and allowed.sum() > len(rows):
-            remarks.append(f"Only {len(rows):,} pieces came near enough to the tune to be compared with it.")
-        loss = chance_loss(self._tune, int(records.note_counts.sum()))
+        if len(places.complete(numbers)):
+            remarks.append("Some hits may have more places than are listed: 'find' lists all exact ones.")
+        if top > _USUAL_TOP:
+            near, searched = total("pieces", (len(rows), int(allowed.sum())))
+            if 0 < near < min(top, searched):
+                remarks.append(f"Only {near:,} pieces came near enough to the tune to be compared with it.")
+        chance = loss_to_score(chance_loss(self._tune, records.total("notes.rows")), len(self._tune.onsets))
 
         all_scores = scores_of(places.found)
 
@@ -69,9 +70,8 @@ class MelodyQuery(MusicQuery):
                 places.found, rows[rank], self.melody, records.notes(numbers[rank]), scores.item(rank)
             )
 
-        return Ranking(
-            numbers, scores, matches, reasons, float(loss_to_score(loss, len(self._tune.onsets))), remarks
-        )
+        merits = scores, places.found.merit[rows].round(4)
+        return Ranking(numbers, scores, matches, reasons, float(chance), remarks, merits)
 
     def _search(self, records: RecordSet, allowed: Mask) -> Places:
         """Look deeper, pass by pass, until some piece leads clearly."""
@@ -79,22 +79,26 @@ class MelodyQuery(MusicQuery):
         passes = SETTINGS.passes if tune.rule == PITCH else SETTINGS.passes_without_pitch
         if tune.rule == PITCH and allowed.any():
             places.try_suspects(literal_suspects(tune, records, allowed))
-        for usual in passes if allowed.any() else ():
+        for usual in passes:
             depth = _grown(usual, int(records.note_counts.sum()))
-            if depth.openings:
-                places.add(nearest_openings(tune, records, allowed, depth.openings))
-            if tune.rule == PITCH:
-                lookups, rows = choose_lookups(tune, records, depth)
-                places.try_anchors(
-                    vote(tune, records, allowed, lookups, rows, depth.pieces), depth.alignments
-                )
-            elif records.note_counts @ allowed <= depth.scanned_notes:
-                places.try_anchors(scan(tune, records, allowed), depth.alignments)
-            places.refine(PLACING.runners_up if places.is_clear(depth) else depth.finalists)
-            if places.is_clear(depth):
+            if allowed.any():
+                self._look(places, records, allowed, depth)
+            if places.is_clear(depth, gather("standing", places.standing())):
                 break
         places.complete(places.anchors.number[places.leaders()[: PLACING.completed]])
         return places
+
+    def _look(self, places: Places, records: RecordSet, allowed: Mask, depth: Any) -> None:
+        """One pass."""
+        tune = self._tune
+        if depth.openings:
+            places.add(nearest_openings(tune, records, allowed, depth.openings))
+        if tune.rule == PITCH:
+            lookups, rows = choose_lookups(tune, records, depth)
+            places.try_anchors(vote(tune, records, allowed, lookups, rows, depth.pieces), depth.alignments)
+        elif records.note_counts @ allowed <= depth.scanned_notes:
+            places.try_anchors(scan(tune, records, allowed), depth.alignments)
+        places.refine(PLACING.runners_up if places.is_clear(depth, [places.standing()]) else depth.finalists)
 
 
 def _grown(depth: Any, notes: int) -> Any:

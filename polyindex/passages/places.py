@@ -12,6 +12,7 @@ from polyindex.passages.scoring import PLACE, Paths, judge
 from polyindex.passages.settings import SCAN, SCORE
 from polyindex.passages.sought import ANCHOR, Sought, join_rows
 from polyindex.ranking import Explanation, Match, Ranking
+from polyindex.store.peers import gather
 from polyindex.store.snapshot import RecordSet
 
 _BATCH = 16  # records that are surveyed together
@@ -33,11 +34,7 @@ class Places:
         self._anchors, self._places = np.empty(0, ANCHOR), np.empty(0, PLACE)
         self._surveys: dict[int, _Survey] = {}
         self._remarks: list[str] = []
-
-    @property
-    def best_score(self) -> float:
-        """The best score so far."""
-        return float(self._places["score"].max(initial=0))
+        self.best_score = 0.0  # so far, on any shard
 
     def add(self, anchors: Structs) -> None:
         """Judge anchors that are in the order of their records."""
@@ -46,6 +43,7 @@ class Places:
             join_rows(ANCHOR, self._anchors, anchors),
             join_rows(PLACE, self._places, places),
         )
+        self.best_score = max(gather("best", float(self._places["score"].max(initial=0))))
 
     def retry(self) -> None:
         """Align the fullest imperfect places again, from the tempo that they turned out to have."""
@@ -87,6 +85,7 @@ class Places:
             lambda rank, _: self._matches(survey_of(rank)),
             lambda rank: self._explain(survey_of(rank).places[0]),
             remarks=self._remarks,
+            merits=[scores, -best["context"][order].astype(float)],
         )
 
     def _order(self, numbers: Ints, best: Structs) -> Ints:

@@ -89,7 +89,7 @@ def make_probe(records: RecordSet, notes: Notes) -> Probe:
 
     codes, code_of = np.unique(words.codes, return_inverse=True)
     shapes = np.cumsum(np.diff(voice.shape_of(codes), prepend=-1) > 0)[code_of] - 1
-    all_counts, postings = records.derive(count_words)
+    all_counts, postings = records.whole(count_words)
     counts = all_counts[voice.without_tier(words.codes)]
     rarity = -np.log(counts / (postings + 1 / PROBE.most_rare) + PROBE.most_rare)
     is_stock, is_ostinato = find_figures(voice.shape_of(words.codes), words.positions.astype(np.int64), paths)

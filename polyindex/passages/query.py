@@ -76,7 +76,7 @@ class PassageQuery(MusicQuery):
 
     def _chance_score(self, records: RecordSet) -> float:
         """What an unrelated passage as varied seldom reaches in the whole index, whatever the filter."""
-        notes = records.note_counts @ records.live
+        notes = records.total("notes.rows")
         spare = self._variety - math.log1p(notes) / CHANCE.nats_a_note
         return math.inf if spare < 0 else float(max(1 - CHANCE.loss * math.sqrt(spare), CHANCE.least))
 

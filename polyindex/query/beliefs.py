@@ -18,12 +18,17 @@ _TINY = 1e-300
 
 
 class Collection(NamedTuple):
-    """For each record: whether it is live, its number of words over the mean, and its key."""
+    """For each record: whether it is live, its number of words over the mean, and its key.
+
+    `total` counts the live records of all shards. `elsewhere` is empty, or has for each slot of a query the
+    records of other shards that hold its term.
+    """
 
     live: Mask
     relative_lengths: Floats
     keys: Ints
     total: int
+    elsewhere: Ints
 
 
 @formula
@@ -60,6 +65,8 @@ def rate_terms(kinds: Ints, counts: Structs, collection: Collection) -> Structs:
     ratings, live, total = np.empty(len(kinds), RATING), collection.live, collection.total
     for slot, rating in enumerate(ratings):
         rating["kind"], rating["holders"], rating["rarity"] = kinds[slot], 0, 0.0
+    for slot, others in enumerate(collection.elsewhere):
+        ratings[slot]["holders"] = others
     for count in counts:
         ratings[np.uint32(count["slot"])]["holders"] += live[np.uint32(count["record"])]
     for rating in ratings:

@@ -21,6 +21,7 @@ from polyindex.query.settings import TUNES
 from polyindex.query.tree import Node
 from polyindex.ranking import Match, Ranking
 from polyindex.store.excerpts import LazyNotes
+from polyindex.store.peers import total
 from polyindex.store.snapshot import RecordSet
 
 _PITCH_STEP = 1e7  # seconds, more than any piece lasts: pitch times this plus onset sorts notes by both
@@ -80,7 +81,8 @@ class Entries:
 
     def remark_on_chance(self) -> None:
         """Call this once all searching is done."""
-        if self.node.name == "tune" and self.counts.any() and not self.is_aligned.any():
+        found, aligned = total("entries", (int(self.counts.sum()), int(self.is_aligned.sum())))
+        if self.node.name == "tune" and found and not aligned:
             self._remark("Nothing really matches: its notes lie only among others, as chance would give.")
 
     def _align_everywhere(self, scope: Mask) -> None:

@@ -15,6 +15,7 @@ from polyindex.query.record_statistics import Statistics
 from polyindex.query.selection import take_best
 from polyindex.query.term_counts import count_terms
 from polyindex.ranking import Explanation, Match, Ranking
+from polyindex.store.peers import has_peers, total
 from polyindex.store.segment import Segment
 from polyindex.store.snapshot import RecordSet
 
@@ -42,22 +43,32 @@ class Execution:
         statistics = records.derive(Statistics, plan.field)
         self._plan, self._records = plan, records
         self._statistics, self._collection = statistics, statistics.collection
+        self._plain_collection = statistics.plain_collection
         self._located: dict[int, list[Match]] = {}
         self._counts = count_terms(plan, statistics, self._lexicons if plan.others else ())
 
     def rank(self, allowed: Mask, top: int) -> Ranking:
         """See `MusicQuery.rank`."""
         plan, top = self._plan, min(top, len(allowed))
+        if has_peers():
+            self._count_other_shards()
         if plan.weights is None:
-            best, scores = self._rank_by_table(allowed, top)
+            best, merits, offset = self._rank_by_table(allowed, top)
+            self._scores = (merits := merits[best]) + offset
         else:
             best, scores = beliefs.rank_sum(
-                plan.kinds, plan.weights, self._counts, self._statistics.plain_collection, allowed, top
+                plan.kinds, plan.weights, self._counts, self._plain_collection, allowed, top
             )
-        self._best, self._scores = best, scores[best]
-        return Ranking(best, self._scores, self._matches, self._explain)
+            self._scores = merits = scores[best]
+        self._best = best
+        return Ranking(best, self._scores, self._matches, self._explain, None, (), (merits,))
 
-    def _rank_by_table(self, allowed: Mask, top: int) -> tuple[Ints, Floats]:
+    def _count_other_shards(self) -> None:
+        own = beliefs.rate_terms(self._plan.kinds, self._counts, self._collection)["holders"]
+        self._collection = self._collection._replace(elsewhere=total("holders", own) - own)
+        self._plain_collection = tuple(self._collection)
+
+    def _rank_by_table(self, allowed: Mask, top: int) -> tuple[Ints, Floats, float]:
         holds_a_term = np.full(len(allowed), "#not(" in self._plan.query.text)  # #not lists the others too
         holds_a_term[self._counts["record"]] = True
         numbers, root = np.flatnonzero(allowed & holds_a_term), self._plan.root
@@ -65,15 +76,15 @@ class Execution:
         for chunk in np.array_split(numbers, len(numbers) * len(self._ratings) // _TABLE_CELLS + 1):
             table = Table(self._counts, self._ratings, self._collection, chunk)
             listed[chunk], (merits[chunk], offset) = table.listed(root), table.merits(root)
-        return take_best(np.flatnonzero(listed), merits, self._collection.keys, top), merits + offset
+        return take_best(np.flatnonzero(listed), merits, self._collection.keys, top), merits, offset
 
     @cached_property
     def _ratings(self) -> Structs:
         return beliefs.rate_terms(self._plan.kinds, self._counts, self._collection)
 
     def _locator(self) -> Locator:
-        total, holders = self._collection.total, self._ratings["holders"].tolist()
-        rarities = [beliefs.rarity(count, total) if count else 0.0 for count in holders]
+        records, holders = self._collection.total, self._ratings["holders"].tolist()
+        rarities = [beliefs.rarity(count, records) if count else 0.0 for count in holders]
         return Locator(self._plan, self._records, rarities, self._lexicon)
 
     @cached_property

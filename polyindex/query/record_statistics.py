@@ -1,5 +1,7 @@
 """What every structured query needs to know of a set of records, worked out once."""
 
+import numpy as np
+
 from polyindex.query.beliefs import Collection
 from polyindex.query.joins import Field
 from polyindex.store.snapshot import RecordSet
@@ -9,9 +11,10 @@ class Statistics:
     """One word field of the pieces or of the patterns, or none. Deleted records count for nothing."""
 
     def __init__(self, records: RecordSet, field: str) -> None:
-        lengths = records.column(f"{field}.length") if field else records.note_counts
-        self.mean_length = float(lengths[records.live].sum() / max(len(records), 1)) or 1.0
-        self.collection = Collection(records.live, lengths / self.mean_length, records.keys, len(records))
+        name, total = f"{field}.length" if field else "notes.rows", records.whole(len)
+        self.mean_length = records.total(name) / max(total, 1) or 1.0
+        lengths = records.column(name) / self.mean_length
+        self.collection = Collection(records.live, lengths, records.keys, total, np.empty(0, np.int64))
         self.plain_collection = tuple(self.collection)
         #: For each segment: its postings, and its first record's number.
         self.postings, self.bases = (

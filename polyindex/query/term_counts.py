@@ -14,6 +14,7 @@ from polyindex.query.positions import Finder, Lexicon
 from polyindex.query.record_statistics import Statistics
 from polyindex.query.settings import DEFAULT_BELIEF
 from polyindex.query.tree import Node
+from polyindex.store import peers
 from polyindex.store.postings import Postings
 from polyindex.store.tables import damaged
 
@@ -97,6 +98,7 @@ def _weigh_terms(passage: Node, statistics: Statistics, lexicons: Sequence[Lexic
     for finder, base in zip(map(Finder, lexicons), statistics.bases, strict=False):
         for term in weights:
             holders[term] += int(collection.live[base + np.flatnonzero(finder.count(term))].sum())
+    holders = dict(zip(weights, peers.total("passage terms", tuple(holders.values())), strict=True))
     total = sum(weight for term, weight in weights.items() if holders[term] or term.name != "word")
     rarities = {term: beliefs.rarity(count, collection.total) for term, count in holders.items() if count}
     return {term: weights[term] / total * rarity for term, rarity in rarities.items()}

@@ -16,6 +16,7 @@ from polyindex.query.timed_windows import Budget, Matcher, Span
 from polyindex.query.tree import Node, descend, wanted_terms
 from polyindex.ranking import Explanation, Match, Ranking
 from polyindex.store.excerpts import LazyNotes
+from polyindex.store.peers import among, total
 
 WORDS = "words"  # stands for all of a query's words among a hit's operands
 
@@ -28,16 +29,17 @@ class TimedExecution(Execution):
         # Only these two operators ask how many records have a tune.
         scope = self._records.live if any(node.name in ("bm25", "passage") for node in nodes) else allowed
         tunes = {node.text: node for node in nodes if node.has_times and not node.operands}
-        self._entries = {text: Entries(node, self._records, scope) for text, node in tunes.items()}
         self._remarks: list[str] = []
-        self._search_again(scope)
+        with among(None):  # how often a tune is sought depends on what a shard holds
+            self._entries = {text: Entries(node, self._records, scope) for text, node in tunes.items()}
+            self._search_again(scope)
         for entries in self._entries.values():
             entries.remark_on_chance()
             self._remarks += entries.remarks
         self._budget, self._barless = Budget(), np.zeros_like(allowed)
         parts: list[Any] = [self._counts, *self._count_timed()]
         self._counts = np.frombuffer(bytearray().join(parts), beliefs.COUNT)
-        if barless := int((self._barless & allowed).sum()):
+        if barless := total("barless", int((self._barless & allowed).sum())):
             self._remarks.append(
                 f"{barless:,} {self._records.kind}(s) with every operand of a window in bars have no bars to "
                 "trust, so it cannot match there. Measure in seconds to include them, as in #od20s."

@@ -1,11 +1,20 @@
-"""The steps of every search: read the query, filter the records, rank them, and make hits."""
+"""The steps of every search: read the query, filter the records, rank them, and make hits.
 
-from typing import Any
+The query is read where it is asked. Every shard takes the other steps, and their lists are merged.
+"""
+
+from collections.abc import Sequence
+from heapq import merge
+from itertools import islice
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from corpus_tools.melody import Melody
 from kernel_tools.arrays import Ints, Mask
+from polyindex.contents import count_records
+from polyindex.errors import collected_warnings
 from polyindex.hits import Hit, Hits, make_hits
 from polyindex.patterns.statements import name_themes
 from polyindex.profile import VOICE, Profile
@@ -13,29 +22,65 @@ from polyindex.ranking import Match, MusicQuery, Ranking
 from polyindex.search.options import PAPER_METHODS, Options
 from polyindex.search.source import read_query
 from polyindex.store.excerpts import LazyNotes
-from polyindex.store.snapshot import RecordSet, Snapshot
+from polyindex.store.peers import add_up, gather, has_peers
+from polyindex.store.snapshot import RecordSet, Shards, Snapshot
 
 _CLOSE = 0.95  # a score that few would call no match
 
 
-def search(snapshot: Snapshot, source: Any, options: Options, *, of_patterns: bool = False) -> Hits:
+class _Share(NamedTuple):
+    """One shard's best hits. Among several shards, each hit has a key that sorts it into the whole list."""
+
+    hits: list[Hit]
+    order: list[tuple[float, ...]]
+    remarks: Sequence[str]
+
+
+def search(shards: Shards, source: Any, options: Options, *, of_patterns: bool = False) -> Hits:
     """The best pieces or patterns. The method ``patterns`` ranks pieces by their best pattern."""
-    by_piece = options.method == "patterns"
-    records = snapshot.patterns if by_piece or of_patterns else snapshot.pieces
+    kind = "pattern" if of_patterns or options.method == "patterns" else "piece"
+    query, hits = _make_query(read_query(source, options, shards, passages=True), options, shards.profile)
+    shares = shards.ask(_search_shard, kind, query, hits.melody, options)
+    hits += _merged(shares, options.top)
+    hits.remarks += dict.fromkeys(remark for share in shares for remark in share.remarks)
+    hits.remarks += _verdict(hits) if hits else [_why_nothing(shards, kind, options.where)]
+    return hits
+
+
+def _search_shard(
+    snapshot: Snapshot, kind: str, query: MusicQuery, melody: Melody | None, options: Options
+) -> _Share:
+    records, by_piece = snapshot.records(kind), options.method == "patterns"
     allowed = filter_records(snapshot, records, options.where)
-    query, hits = _make_query(read_query(source, options, snapshot, passages=True), options, records.profile)
     if by_piece:
         ranking, ranks = _best_of_each_piece(query, records, allowed, options.top)
     else:
         ranking = query.rank(records, allowed, options.top)
         ranks = list(range(len(ranking.numbers)))
-    for rank, hit in zip(ranks, _hits(snapshot, records, ranking, ranks, hits.melody), strict=True):
+    hits = _hits(snapshot, records, ranking, ranks, melody)
+    for rank, hit in zip(ranks, hits, strict=True):
         hit.id = hit.piece if by_piece else hit.pattern or hit.piece
         hit.altered = [] if options.match == "diatonic" else hit.altered  # the other mode is no mistake
         hit.explanation = ranking.explain(rank) if options.explain else None
-        hits.append(hit)
-    hits.remarks += [*ranking.remarks, *_verdict(hits, records, allowed)]
-    return hits
+    return _Share(hits, ranking.order(records, ranks) if has_peers() else [], ranking.remarks)
+
+
+def _merged(shares: list[_Share], top: int) -> list[Hit]:
+    if len(shares) == 1:
+        return shares[0].hits
+    pairs = merge(*(zip(share.order, share.hits, strict=True) for share in shares), key=itemgetter(0))
+    return [hit for _, hit in islice(pairs, top)]
+
+
+def passes_nothing(shards: Shards, kind: str, where: str | None) -> bool:
+    """Whether there are records, and a filter leaves none. Raises QueryError if it cannot be used."""
+    passing, held = add_up(shards.ask(_count_passing, kind, where))
+    return held > 0 == passing
+
+
+def _count_passing(snapshot: Snapshot, kind: str, where: str | None) -> tuple[int, int]:
+    records = snapshot.records(kind)
+    return int(filter_records(snapshot, records, where).sum()), len(records)
 
 
 def filter_records(snapshot: Snapshot, records: RecordSet, where: str | None) -> Mask:
@@ -75,14 +120,19 @@ def _make_query(asked: Melody | MusicQuery, options: Options, profile: Profile) 
     return query, Hits((), query.melody, remarks + query.remarks)
 
 
-def _verdict(hits: Hits, records: RecordSet, allowed: Mask) -> list[str]:
-    """Why there are no good hits, if there are none."""
-    if records.kind == "pattern" and not len(records):
-        return ["The index holds no patterns: run 'polyindex index' without --no-patterns."]
-    if not hits and len(records) and not allowed.any():
-        return ["Nothing passes the filter."]
-    if not hits:
-        return ["Nothing matches."]
+def _why_nothing(shards: Shards, kind: str, where: str | None) -> str:
+    if kind == "pattern" and not count_records(shards, kind):
+        return "The index holds no patterns: run 'polyindex index' without --no-patterns."
+    with collected_warnings():  # the search has given the filter's already
+        return (
+            "Nothing passes the filter."
+            if where and passes_nothing(shards, kind, where)
+            else "Nothing matches."
+        )
+
+
+def _verdict(hits: Hits) -> list[str]:
+    """Why the hits are no good, if they are not."""
     if hits[0].convincing is not False:
         return []
     if hits[0].score >= _CLOSE:
@@ -98,7 +148,7 @@ def _best_of_each_piece(
     while True:
         ranking = query.rank(patterns, allowed, wanted)
         ranks = np.sort(np.unique(owners[ranking.numbers], return_index=True)[1])
-        if len(ranks) >= top or len(ranking.numbers) < wanted:
+        if all(gather("enough pieces", len(ranks) >= top or len(ranking.numbers) < wanted)):
             return ranking, ranks[:top].tolist()
         wanted *= 4
 

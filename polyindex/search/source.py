@@ -2,9 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 from corpus_tools.errors import ReadError
@@ -14,12 +12,14 @@ from corpus_tools.notations.recognising import is_notation
 from corpus_tools.notes import Notes
 from corpus_tools.parsons import read_parsons
 from corpus_tools.reading import parse_notes, to_notes
+from polyindex.contents import look_up
 from polyindex.errors import NotFoundError, QueryError
 from polyindex.ranking import MusicQuery
 from polyindex.search.options import Options
 from polyindex.search.sung import file_to_track, samples_to_track
 from polyindex.store.note_columns import as_stored
-from polyindex.store.snapshot import Snapshot
+from polyindex.store.rows import id_to_key
+from polyindex.store.snapshot import RecordSet, Shards, Snapshot
 
 _PATTERN_ID = re.compile(r".+#p\d+", re.DOTALL)
 _STRUCTURED = re.compile(r"[\s\ufeff]*#(?![0-9](?![0-9]*\s*\())")  # a bare #4 is a scale degree
@@ -39,10 +39,20 @@ class Upload(NamedTuple):
 
 
 class WholePiece(NamedTuple):
-    """Notes at the store's precision, and whether a record's number is that of the piece itself."""
+    """Notes at the store's precision, with the id of their piece or the path of their file, if any."""
 
     notes: Notes
-    is_itself: Callable[[int], bool]
+    id: str | None = None
+    path: str | None = None
+
+    def is_itself(self, snapshot: Snapshot, number: int) -> bool:
+        """Whether a record is this very piece."""
+        if self.path is None:
+            return self.id is not None and snapshot.pieces.keys.item(number) == id_to_key(self.id)
+        try:
+            return os.path.samefile(self.path, snapshot.file_of(number).place)
+        except OSError:  # the piece's file has gone, or lies in an archive
+            return False
 
 
 def is_structured(source: Any) -> bool:
@@ -52,7 +62,7 @@ def is_structured(source: Any) -> bool:
 
 
 def read_query(
-    source: Any, options: Options, snapshot: Snapshot, *, wildcards: bool = False, passages: bool = False
+    source: Any, options: Options, shards: Shards, *, wildcards: bool = False, passages: bool = False
 ) -> Melody | MusicQuery:
     """What to search for: a structured query, or the melody of any other source.
 
@@ -60,7 +70,7 @@ def read_query(
     """
     if not is_structured(source):
         try:
-            music = read_music(source, options, snapshot, wildcards=wildcards)
+            music = read_music(source, options, shards, wildcards=wildcards)
             if passages and not options.needs_line and (music := read_passage(music)).is_passage:
                 return music
             return read_melody(music, track=options.track, wildcards=wildcards)
@@ -76,17 +86,17 @@ def read_query(
         return source
     from polyindex.query.parser import parse_query
 
-    return parse_query(source, snapshot.commit.profile, options.words, options.notation)
+    return parse_query(source, shards.profile, options.words, options.notation)
 
 
 def read_music(
-    source: Any, options: Options, snapshot: Snapshot | None = None, *, wildcards: bool = False
+    source: Any, options: Options, shards: Shards | None = None, *, wildcards: bool = False
 ) -> Melody | Notes:
     """Typed music, or all the notes of a pattern, a file, a list or another library's object."""
     if isinstance(source, Melody):
         return source
-    if isinstance(source, str) and snapshot and _PATTERN_ID.fullmatch(source):
-        return _pattern_notes(source, snapshot)
+    if isinstance(source, str) and shards and _PATTERN_ID.fullmatch(source):
+        return _pattern_notes(source, shards)
     if isinstance(source, str) and options.match == "contour" and (contour := read_parsons(source)):
         return contour
     if not isinstance(source, str) or _is_path(source, options.notation):
@@ -95,11 +105,11 @@ def read_music(
     return typed if typed.is_passage else read_melody(typed, wildcards=wildcards)
 
 
-def _pattern_notes(name: str, snapshot: Snapshot) -> Notes:
+def _pattern_notes(name: str, shards: Shards) -> Notes:
     """A pattern's exemplar with its piece's tempos, which are stored only there."""
-    number, pieces = snapshot.patterns.find(name), snapshot.pieces
-    piece = pieces.notes(pieces.find(snapshot.patterns.details(number)["piece"]))
-    return replace(snapshot.patterns.notes(number), timeline=piece.timeline)
+    (notes,) = look_up(shards, "pattern", [name], RecordSet.notes)
+    (piece,) = look_up(shards, "piece", [name.rpartition("#p")[0]], RecordSet.notes)
+    return replace(notes, timeline=piece.timeline)
 
 
 def read_singing(source: Any) -> Melody | None:
@@ -129,12 +139,11 @@ def read_notes(source: Any, *, checks_bars: bool = True) -> Notes:
         raise QueryError(f"{source.name}: {error}" if isinstance(source, Upload) else str(error)) from None
 
 
-def read_piece(source: Any, snapshot: Snapshot) -> WholePiece:
+def read_piece(source: Any, shards: Shards) -> WholePiece:
     """A piece of the index by its id, or else the notes of any other source."""
     if isinstance(source, str):
         try:
-            number = snapshot.pieces.find(source)
-            return WholePiece(snapshot.pieces.notes(number), number.__eq__)
+            return WholePiece(look_up(shards, "piece", [source], RecordSet.notes)[0], id=source)
         except NotFoundError:
             if isinstance(source, RemoteText):
                 raise
@@ -143,7 +152,8 @@ def read_piece(source: Any, snapshot: Snapshot) -> WholePiece:
     notes = read_notes(source)
     if not len(notes):
         raise QueryError("the piece has no pitched notes")
-    return WholePiece(as_stored(notes), partial(_is_file, snapshot, source))
+    path = os.path.realpath(source) if isinstance(source, str | os.PathLike) else None
+    return WholePiece(as_stored(notes), path=path)
 
 
 def _is_path(text: str, notation: str) -> bool:
@@ -156,14 +166,3 @@ def _is_path(text: str, notation: str) -> bool:
         return False
     is_tune = notation != AUTO or is_notation(text)  # ABC and Plaine & Easie have slashes and dots too
     return bool(_SUFFIX.search(text)) or not is_tune
-
-
-def _is_file(snapshot: Snapshot, source: Any, number: int) -> bool:
-    """Whether a piece was read from the path `source`."""
-    if not isinstance(source, str | os.PathLike):
-        return False
-    entry = snapshot.file_of(number)
-    try:
-        return os.path.samefile(source, entry.place)
-    except OSError:  # the piece's file has gone, or lies in an archive
-        return False

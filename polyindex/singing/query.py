@@ -16,6 +16,7 @@ from polyindex.singing.candidates import budgets, find_seeds
 from polyindex.singing.matches import explain, path_to_match
 from polyindex.singing.settings import SETTINGS, Effort
 from polyindex.singing.singing import Singing
+from polyindex.store.peers import gather, total
 from polyindex.store.snapshot import RecordSet
 
 _QUICK, _THOROUGH = Effort(*SETTINGS.quick), Effort(*SETTINGS.thorough)
@@ -44,12 +45,15 @@ class SungQuery(MusicQuery):
 
     def rank(self, records: RecordSet, allowed: Mask, top: int) -> Ranking:
         """`top` only cuts the list, so the first hits never depend on it."""
-        notes_searched = int(records.note_counts @ allowed)
+        notes_searched = total("notes", int(records.note_counts @ allowed))
         chance, passes = self._chance(notes_searched), []
         for budget in budgets(self.singing.slices, notes_searched):
             seeds, anchors = find_seeds(self.singing.slices, records, allowed, budget)
             passes += self._align(records, seeds, budget)
-            if self.singing.doubt or self._scores(passes[-1].nats).max(initial=0) >= chance:
+            if (
+                self.singing.doubt
+                or max(gather("best", self._scores(passes[-1].nats).max(initial=0))) >= chance
+            ):
                 break
         found = join_alignments(passes)
         order, ranks = _best_first(records, found)
@@ -72,7 +76,7 @@ class SungQuery(MusicQuery):
                 self.singing, records.notes(numbers.item(rank)), found, best[rank], scores.item(rank)
             )
 
-        return Ranking(numbers, scores, matches, explained, chance)
+        return Ranking(numbers, scores, matches, explained, chance, merits=[found.nats[best].round(6)])
 
     def _align(self, records: RecordSet, seeds: Seeds, budget: Any) -> list[Alignments]:
         """Align all seeds quickly, and the best places widely, from both their old and new seeds."""

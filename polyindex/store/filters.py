@@ -3,16 +3,18 @@
 import pickle
 import re
 import threading
-import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from whoosh import query
 from whoosh.codec.whoosh3 import W3Codec
+from whoosh.fields import Schema
 from whoosh.filedb.filestore import RamStorage
 from whoosh.filedb.structfile import StructFile
 from whoosh.reading import SegmentReader
@@ -21,17 +23,25 @@ from xxhash import xxh3_64_intdigest
 
 from corpus_tools.cells import Scale, read_cell
 from kernel_tools.arrays import Mask
-from polyindex.errors import PolyindexWarning, QueryError
+from polyindex.errors import QueryError, warn
 from polyindex.store.combining import relabelled_ids
 from polyindex.store.filter_syntax import Condition, Operation, parse_filter
-from polyindex.store.schema import NUMBERS, PATTERN_KINDS, TEXT_FIELDS, build_schema, value_field_name
+from polyindex.store.peers import gather
+from polyindex.store.schema import (
+    NUMBERS,
+    PATTERN_KINDS,
+    RESERVED,
+    TEXT_FIELDS,
+    build_schema,
+    value_field_name,
+)
 from polyindex.store.segment import COMPOUND, Segment
 from polyindex.store.snapshot import RecordSet
 from polyindex.store.tables import damaged
-from polyindex.store.values import UNSURE, YES, Values, Verdicts
+from polyindex.store.values import NO, UNSURE, YES, UnmatchedError, Values, Verdicts
 from polyindex.store.whoosh_internals import restricted
 
-_LOCK = threading.Lock()  # Whoosh's readers seek in shared mappings
+_LOCK = threading.RLock()  # Whoosh's readers seek in shared mappings
 _LISTED = re.compile(r"[,;|&~^].|^(not|to)$")  # what people take for operators
 
 
@@ -45,6 +55,22 @@ def _is_named(name: str, asked: Condition) -> bool:
     return name == asked.text if asked.is_quoted else fnmatchcase(name, asked.text.replace("[", "[[]"))
 
 
+class _Answer(NamedTuple):
+    """A filter on one shard.
+
+    Attributes
+    ----------
+    doubts
+        By field: how many records are left out since their cells do not tell, and one such cell.
+    slips
+        The error for each condition that looks like a slip, unless another shard has a match.
+    """
+
+    mask: Mask
+    doubts: dict[str, tuple[int, str]]
+    slips: dict[Condition, str]
+
+
 class Filters:
     """Answers filters on one commit, and remembers the latest."""
 
@@ -52,25 +78,34 @@ class Filters:
         self._records = {"piece": pieces, "pattern": patterns}
         self._schema, self._metadata = build_schema(pieces.profile, metadata_fields), metadata_fields
         self._answer, self._values = lru_cache(16)(self._find), lru_cache(16)(self._read_values)
-        self._searcher = cache(self._open)
+        self._searcher = cache(partial(_open, self._schema))
 
     def mask(self, kind: str, text: str) -> Mask:
         """The live pieces or patterns that pass. One whose cell does not tell is left out, with a warning."""
-        try:
-            with _LOCK, restricted():
-                mask, doubts = self._answer(kind, text)
-        except pickle.UnpicklingError as error:
-            raise damaged(self._records[kind].segments[0].folder, f"cannot be read: {error}") from None
-        for doubt in doubts:
-            warnings.warn(doubt, PolyindexWarning, stacklevel=2)
+        with _reading(self._records[kind]):
+            mask, doubts, slips = self._answer(kind, text)
+        all_doubts, all_slips = zip(*gather("filter", (doubts, slips)), strict=True)
+        for condition, message in slips.items():
+            if all(condition in each for each in all_slips):
+                raise QueryError(message)
+        for field in dict.fromkeys(field for each in all_doubts for field in each):
+            counts, cells = zip(*(each[field] for each in all_doubts if field in each), strict=True)
+            warn(
+                f"the filter leaves out {sum(counts):,} {kind}(s) whose '{field}' "
+                f"does not tell if they pass, such as '{cells[0]}'"
+            )
         return mask
 
-    def _find(self, kind: str, text: str) -> tuple[Mask, list[str]]:
-        live, judged = self._records[kind].live, dict[Condition, Verdicts]()
+    def _find(self, kind: str, text: str) -> _Answer:
+        live, judged, slips = self._records[kind].live, dict[Condition, Verdicts](), dict[Condition, str]()
 
         def judge(node: Operation | Condition) -> Verdicts:
             if isinstance(node, Condition):
-                return judged.setdefault(node, self._judge(kind, node))
+                try:
+                    return judged.setdefault(node, self._judge(kind, node))
+                except UnmatchedError as error:
+                    slips[node] = str(error)
+                    return np.full(len(live), NO)
             for one, following in pairwise(node.operands):
                 if isinstance(one, Condition) and isinstance(following, Condition):
                     self._check_stray_word(kind, one, node.operator, following)
@@ -82,15 +117,12 @@ class Filters:
         mask, doubts = verdicts == YES, {}
         for condition, own in judged.items():
             if not mask.any() and not condition.is_quoted and _LISTED.search(condition.text):
-                raise QueryError(f"the filter takes '{condition.text}' for text: use AND, OR, NOT or quotes")
+                slips[condition] = f"the filter takes '{condition.text}' for text: use AND, OR, NOT or quotes"
             if len(unsure := np.flatnonzero((own == UNSURE) & (verdicts == UNSURE))):
                 cell = self._records[kind].details(int(unsure[0]))["fields"].get(condition.field)
-                doubts[condition.field] = (
-                    f"the filter leaves out {len(unsure):,} {kind}(s) whose '{condition.field}' "
-                    f"does not tell if they pass, such as '{cell}'"
-                )
+                doubts[condition.field] = len(unsure), str(cell)
         mask.flags.writeable = False
-        return mask, list(doubts.values())
+        return _Answer(mask, doubts, slips)
 
     def _check_stray_word(self, kind: str, one: Condition, operator: str, word: Condition) -> None:
         """In ``key:D minor`` and ``rhythm:jig OR reel``, the last word would be looked for in the names."""
@@ -154,15 +186,7 @@ class Filters:
         return query.Phrase(field, found) if found[1:] else query.Term(field, found[0]) if found else None
 
     def _read_values(self, kind: str, field: str) -> Values:
-        records, name = self._records[kind], value_field_name(field)
-        parts = [np.empty(0, row := self._schema[name].column_type.row)]
-        for segment in records.segments:
-            reader = self._searcher(segment).reader()
-            has_field = reader.has_column(name)  # a segment may be older than the field
-            parts.append(
-                reader.column_reader(name, translate=False) if has_field else np.zeros(segment.count, row)
-            )
-        return Values(field, np.concatenate(parts), records)
+        return Values(field, self._records[kind], _read_column)
 
     @cached_property
     def _owners(self) -> NDArray[np.intp]:
@@ -171,9 +195,35 @@ class Filters:
         order = keys.argsort()
         return order.take(keys[order].searchsorted(self._records["pattern"].column("piece")), mode="clip")
 
-    def _open(self, segment: Segment) -> Searcher:
-        """Whoosh reads the snapshot's mapping: on disk, a merge may have deleted the file."""
-        verify_compound(segment)
-        storage = RamStorage()
-        storage.open_file = lambda name, **_: StructFile(segment.compound, name=name)
-        return Searcher(SegmentReader(storage, self._schema, segment.entry, codec=W3Codec()))
+
+@contextmanager
+def _reading(records: RecordSet) -> Iterator[None]:
+    try:
+        with _LOCK, restricted():
+            yield
+    except pickle.UnpicklingError as error:
+        raise damaged(records.segments[0].folder, f"cannot be read: {error}") from None
+
+
+def _read_column(records: RecordSet, field: str) -> NDArray[Any]:
+    schema, name = (
+        build_schema(records.profile, [] if field in RESERVED else [field]),
+        value_field_name(field),
+    )
+    parts = [np.empty(0, row := schema[name].column_type.row)]
+    with _reading(records):
+        for segment in records.segments:
+            reader = _open(schema, segment).reader()
+            has_field = reader.has_column(name)  # a segment may be older than the field
+            parts.append(
+                reader.column_reader(name, translate=False) if has_field else np.zeros(segment.count, row)
+            )
+    return np.concatenate(parts)
+
+
+def _open(schema: Schema, segment: Segment) -> Searcher:
+    """Whoosh reads the snapshot's mapping: on disk, a merge may have deleted the file."""
+    verify_compound(segment)
+    storage = RamStorage()
+    storage.open_file = lambda name, **_: StructFile(segment.compound, name=name)
+    return Searcher(SegmentReader(storage, schema, segment.entry, codec=W3Codec()))

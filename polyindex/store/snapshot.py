@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, TypeVar, TypeVarTuple, cast
+from typing import Any, Protocol, TypeVar, TypeVarTuple, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from polyindex.errors import NotFoundError
 from polyindex.profile import Profile
 from polyindex.store import commits
 from polyindex.store.ledger import Entry, Ledger
+from polyindex.store.peers import UnknownFigureError
 from polyindex.store.rows import id_to_key
 from polyindex.store.segment import Segment
 from polyindex.store.shard import Shard, missing_shards
@@ -37,6 +38,8 @@ class RecordSet:
         self.bases = [0, *accumulate(segment.count for segment in self.segments)]
         self.live: Mask = np.concatenate([np.empty(0, bool), *(segment.live for segment in self.segments)])
         self._derived: dict[tuple[Any, ...], Any] = {}
+        #: For a shard on a cluster, the figures of the whole collection that it has been told.
+        self.told: dict[tuple[Any, ...], Any] | None = None
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self.live))
@@ -50,6 +53,18 @@ class RecordSet:
         if key not in self._derived:
             self._derived[key] = function(self, *arguments)
         return cast(Value, self._derived[key])
+
+    def whole(self, function: "Callable[[RecordSet, *Key], Value]", *arguments: *Key) -> Value:
+        """As `derive`, but added up over all shards as `peers.add_up` does. The function must be global."""
+        if self.told is None:
+            return self.derive(function, *arguments)
+        if (key := (function, *arguments)) not in self.told:
+            raise UnknownFigureError(self.kind, *key)
+        return cast(Value, self.told[key])
+
+    def total(self, name: str) -> int:
+        """The sum of a `column` over the live records of all shards."""
+        return self.whole(_sum_column, name)
 
     def column(self, name: str) -> Ints:
         """A column of the segments' ``records`` tables, such as ``notes.rows`` or ``env.length``."""
@@ -86,11 +101,15 @@ class RecordSet:
             places.append(place)
         return list(groups.values())
 
+    def named(self, record_id: str) -> list[int]:
+        """The number of the live record with this id, if there is one."""
+        numbers = np.flatnonzero(self.keys == id_to_key(record_id)).tolist()
+        return [number for number in numbers if self.live[number]]
+
     def find(self, record_id: str) -> int:
         """The number of the live record with this id."""
-        for number in np.flatnonzero(self.keys == id_to_key(record_id)).tolist():
-            if self.live[number]:
-                return int(number)
+        for number in self.named(record_id):
+            return number
         raise NotFoundError(f"the index has no {self.kind} '{record_id}'")
 
     def details(self, number: int) -> dict[str, Any]:
@@ -102,6 +121,21 @@ class RecordSet:
         """A record's notes. Pass its details if they are at hand."""
         segment, record = self.locate(number)
         return segment.notes(record, details)
+
+
+def _sum_column(records: RecordSet, name: str) -> int:
+    return int(records.column(name)[records.live].sum())
+
+
+class Shards(Protocol):
+    """What is searched: a `Snapshot`, which is its own only shard, or a cluster."""
+
+    @property
+    def profile(self) -> Profile:
+        """The settings that every shard was made with."""
+
+    def ask(self, task: "Callable[[Snapshot, *Key], Value]", *arguments: *Key) -> list[Value]:
+        """``task(snapshot, *arguments)`` of each shard. All of it must survive pickling."""
 
 
 class Snapshot:
@@ -118,6 +152,19 @@ class Snapshot:
         self.segments = segments
         self.pieces = RecordSet("piece", self.commit.profile, segments)
         self.patterns = RecordSet("pattern", self.commit.profile, segments)
+
+    @property
+    def profile(self) -> Profile:
+        """See `Shards`."""
+        return self.commit.profile
+
+    def ask(self, task: "Callable[[Snapshot, *Key], Value]", *arguments: *Key) -> list[Value]:
+        """See `Shards`."""
+        return [task(self, *arguments)]
+
+    def records(self, kind: str) -> RecordSet:
+        """The pieces or the patterns."""
+        return self.pieces if kind == "piece" else self.patterns
 
     @property
     def parts(self) -> list["Snapshot"]:

@@ -17,6 +17,8 @@ from polyindex.store.snapshot import RecordSet
 
 #: One for each record. In this order, AND is the least of two verdicts and OR the greatest.
 Verdicts = NDArray[np.int8]
+#: Gives a field's row for each record: a number, or the two readings of a cell.
+ColumnReader = Callable[[RecordSet, str], NDArray[Any]]
 NO, UNSURE, YES = np.int8(0), np.int8(1), np.int8(2)
 
 _ORDERED = {Scale.NUMBER, Scale.DATE, Scale.PERCENTAGE}
@@ -29,24 +31,21 @@ _REMEDIES = {
 }
 
 
-class Values:
-    """One field of all records. `stored` has a row for each: a number, or the two readings of a cell."""
+class UnmatchedError(QueryError):
+    """A condition that is taken for a slip because nothing meets it."""
 
-    def __init__(self, name: str, stored: NDArray[Any], records: RecordSet) -> None:
+
+class Values:
+    """One field of all records. Its habits and scales are those of the whole collection."""
+
+    def __init__(self, name: str, records: RecordSet, read: ColumnReader) -> None:
         self._name, self._records = name, records
-        if stored.dtype != READING:
-            stored = np.rec.fromarrays(np.broadcast_arrays(Scale.NUMBER, stored, stored, Style.ANY), READING)
-        # The cells that can be read in only one way show the column's habits, which settle the others.
-        styles = stored["style"]
-        self._habits = _distinct(styles[records.live & (styles[:, 0] == styles[:, -1]), 0])
-        is_usual = np.isin(styles, list(self._habits))
-        is_other = is_usual[:, ::-1] & ~is_usual
+        self._habits, self._scales = records.whole(_habits, name, read), records.whole(_scales, name, read)
         self._scale, self._low, self._high = (
-            np.where(is_other, stored[part][:, ::-1], stored[part]) for part in ("scale", "low", "high")
+            _settled(records, name, read, part) for part in ("scale", "low", "high")
         )
         self.is_present: Mask = self._scale[:, 0] != Scale.ABSENT
         self._is_text: Mask = self._scale[:, 0] == Scale.TEXT
-        self._scales = _distinct(self._scale[records.live & self.is_present].ravel())
 
     def judge(self, asked: Condition, has_words: Callable[[], Mask]) -> Verdicts:
         """Whether each record meets a condition. `has_words` tells which cells hold its text."""
@@ -72,7 +71,7 @@ class Values:
             found = has_words() & (has_letters | self._is_text)
             if found.any() or (has_letters and Scale.TEXT in self._scales):
                 return found * YES
-        raise QueryError(f"the filter's '{asked.text}' is no value of '{self._name}', {self._example()}")
+        raise UnmatchedError(f"the filter's '{asked.text}' is no value of '{self._name}', {self._example()}")
 
     def _equal(self, value: Reading, has_words: Callable[[], Mask]) -> Verdicts:
         """Where values do not tell, words may: 'BWV 846' has 846, but 'D or G' is not just D major."""
@@ -136,6 +135,31 @@ class Values:
 
     def _cell(self, among: Mask) -> str:
         return str(self._records.details(int(among.argmax()))["fields"].get(self._name, ""))
+
+
+def _readings(records: RecordSet, name: str, read: ColumnReader) -> NDArray[Any]:
+    stored = read(records, name)
+    if stored.dtype == READING:
+        return stored
+    return np.rec.fromarrays(np.broadcast_arrays(Scale.NUMBER, stored, stored, Style.ANY), READING)
+
+
+def _habits(records: RecordSet, name: str, read: ColumnReader) -> set[int]:
+    """The styles of the cells that can be read in only one way."""
+    styles = records.derive(_readings, name, read)["style"]
+    return _distinct(styles[records.live & (styles[:, 0] == styles[:, -1]), 0])
+
+
+def _settled(records: RecordSet, name: str, read: ColumnReader, part: str) -> NDArray[Any]:
+    """A part of each cell's readings, without a reading that goes against the column's habits."""
+    stored = records.derive(_readings, name, read)
+    is_usual = np.isin(stored["style"], list(records.whole(_habits, name, read)))
+    return np.where(is_usual[:, ::-1] & ~is_usual, stored[part][:, ::-1], stored[part])
+
+
+def _scales(records: RecordSet, name: str, read: ColumnReader) -> set[int]:
+    scales = _settled(records, name, read, "scale")
+    return _distinct(scales[records.live & (scales[:, 0] != Scale.ABSENT)].ravel())
 
 
 def _distinct(codes: NDArray[np.uint8]) -> set[int]:

@@ -1,6 +1,6 @@
 """The pieces that share music with one piece. `duplicates` and `split` rest on the same search."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from corpus_tools.notes import Notes
 from kernel_tools.arrays import Mask
 from polyindex.errors import warn
 from polyindex.passages.probe import Probe, make_probe
+from polyindex.store.peers import total
 from polyindex.store.rows import id_to_key
 from polyindex.store.snapshot import RecordSet
 from polyindex.versions.comparing import compare, is_too_short, with_harmony, with_variant
@@ -46,7 +47,7 @@ def find_similar(
     """The best hits for notes at the store's precision. It warns if finding none would mean nothing."""
     probe = make_probe(pieces, notes)
     hits = rank_versions(pieces, allowed, probe, top, left_out)[:top]
-    if not hits and is_too_short(probe):
+    if is_too_short(probe) and not total("versions", len(hits)):
         warn(f"the piece is {TOO_SHORT}")
     return hits
 
@@ -55,7 +56,11 @@ def rank_versions(
     pieces: RecordSet, allowed: Mask, probe: Probe, top: int, left_out: LeftOut = lambda _: False
 ) -> list[Version]:
     """All the hits that a search for `top` of them meets, best first."""
-    hits = find_versions(pieces, allowed, probe, Effort.for_top(top), left_out).values()
+    return best_first(find_versions(pieces, allowed, probe, Effort.for_top(top), left_out).values())
+
+
+def best_first(hits: Iterable[Version]) -> list[Version]:
+    """The order of hits, whichever shards they come from."""
     return sorted(hits, key=lambda hit: (-hit.score, id_to_key(hit.id)))
 
 

@@ -106,7 +106,7 @@ def formulation(index: Index, asked: requests.Formulation) -> Json:
 def _melody(index: Index, text: str, options: Options) -> Melody:
     if is_structured(text):
         raise QueryError("a structured query is not a melody")
-    music = read_music(RemoteText(text), options, index.snapshot)
+    music = read_music(RemoteText(text), options, index.shards)
     return music if isinstance(music, Melody) else tidy(read_passage(music))
 
 

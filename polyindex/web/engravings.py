@@ -17,7 +17,7 @@ def of_query(index: Index, asked: requests.QueryEngraving) -> dict[str, Any]:
     """A query's text as it is read."""
     if is_structured(asked.q):
         raise QueryError("a structured query is not a melody")
-    music = read_music(RemoteText(asked.q), Options(**asked.keywords()), index.snapshot, wildcards=True)
+    music = read_music(RemoteText(asked.q), Options(**asked.keywords()), index.shards, wildcards=True)
     melody = music if isinstance(music, Melody) else read_passage(music)
     return _drawn(engrave_melody(melody, BRIEF), asked.width)
 

@@ -21,7 +21,7 @@ class Runner:
         self._index, self._jobs = index, jobs
         self._turns, self._long_runs = asyncio.Semaphore(jobs), asyncio.Semaphore(SETTINGS.max_long_requests)
         self._idle: list[Worker] = []
-        start_template(index.paths)
+        start_template([] if index.scheduler else index.paths)  # a cluster's searches run elsewhere
         self._warming = asyncio.create_task(self._warm_up())
 
     async def _warm_up(self) -> None:

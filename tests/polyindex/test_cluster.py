@@ -2,40 +2,18 @@
 
 import json
 import socket
-import subprocess
 from contextlib import ExitStack
 
 import pytest
-from distributed import Client
 
 import polyindex
 from polyindex import workers
 from polyindex.indexing import tasks
 from polyindex.store.drafts import Drafter
 from tests.music import tune
+from tests.polyindex.clusters import Cluster
 from tests.polyindex.indexing.building import build, command, contents, numbered, rankings, strays, write
-from tests.polyindex.indexing.processes import BATCH, running, wait_until
-
-LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-
-
-class Cluster:
-    def __init__(self, folder, exits):
-        self._folder, self._exits = folder, exits
-        file = folder / "scheduler.json"
-        self.scheduler = self._start("scheduler", "--port", 0, "--scheduler-file", file)
-        wait_until(lambda: file.exists() and file.read_text().endswith("}"))
-        self.address = json.loads(file.read_text())["address"]
-
-    def _start(self, *arguments):
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        return self._exits.enter_context(running("-m", "dask", *arguments, *LOOPBACK, **quiet))
-
-    def start_workers(self, count):
-        options = "--nthreads", 1, "--no-nanny", "--local-directory", self._folder
-        self.workers = [self._start("worker", self.address, *options) for _ in range(count)]
-        with Client(self.address) as client:
-            client.wait_for_workers(count, timeout=120)
+from tests.polyindex.indexing.processes import BATCH, ROOT
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +28,7 @@ def test_a_cluster_gives_the_local_results_and_survives_a_killed_worker(local, t
     music, expected = local
     with ExitStack() as exits:
         cluster = Cluster(tmp_path, exits)
-        cluster.start_workers(2)
+        cluster.start_workers(ROOT, ROOT)
         remote = {"scheduler": cluster.address}
 
         def kill_a_busy_worker(stage, done, total):
@@ -89,7 +67,7 @@ def test_a_cluster_gives_the_local_results_and_survives_a_killed_worker(local, t
 
 
 def test_an_address_where_nothing_listens(local, monkeypatch):
-    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         with pytest.raises(polyindex.InputError, match="no Dask scheduler"):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+ROOT = Path(__file__).parents[3]
 BATCH = 1 << 20  # padding that makes each file a task of its own
 
 # The real command, committing after each task. At its second report it waits for a line of input.
@@ -32,11 +33,11 @@ main()
 
 
 @contextmanager
-def running(*arguments, **options):
+def running(*arguments, cwd=ROOT, **options):
     """Python in a process group of its own, as a shell would start it. The group ends with the block."""
     with subprocess.Popen(
         [sys.executable, *map(str, arguments)],
-        cwd=Path(__file__).parents[3],
+        cwd=cwd,
         start_new_session=True,
         text=True,
         **options,
