@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from polyindex.hits import Hit, Hits
     from polyindex.index import Index
     from polyindex.patterns.finding import discover
+    from polyindex.search.engraving import engrave
 
 # Python warns about Whoosh's old syntax when it first compiles it, which users can do nothing about.
 for _category in (SyntaxWarning, DeprecationWarning):
@@ -36,6 +37,7 @@ _HOMES = {
     "Hits": "hits",
     "Index": "index",
     "discover": "patterns.finding",
+    "engrave": "search.engraving",
     "evaluate": "evaluation",
     "make_queries": "evaluation",
 }
@@ -52,6 +54,7 @@ __all__ = [
     "QueryError",
     "StoreError",
     "discover",
+    "engrave",
     "evaluate",
     "make_queries",
 ]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,11 @@ from polyindex.display.times import clock
 from polyindex.ranking import Explanation, Match
 from polyindex.results import Results
 from polyindex.store.excerpts import Excerpts
+from polyindex.store.origins import Traceable
 from polyindex.store.snapshot import RecordSet
+
+if TYPE_CHECKING:
+    from polyindex.engraving.marks import Marks
 
 _ECHOED = 200  # notes
 
@@ -92,7 +96,7 @@ _START, _FIELDS = attrgetter("start"), attrgetter(*Place.__match_args__)
 
 
 @dataclass
-class Hit(Place):
+class Hit(Place, Traceable):
     """A piece or a pattern, at its best place.
 
     Attributes
@@ -150,8 +154,21 @@ class Hit(Place):
         """For a table: the end of the theme's id, a dash if this is no theme, or nothing if unknown."""
         return self.theme.removeprefix(self.piece) if self.theme else "" if self.is_theme is None else "-"
 
-    def _row(self, melody: Melody | None = None) -> notebook.Row:
-        """With the melody, the roll shows those of its notes that the piece lacks."""
+    def _marks(self) -> "Marks":
+        from polyindex.engraving.marks import Marks
+
+        return Marks(self.indices, altered_notes(self, self._melody()), missed_notes(self, self._melody()))
+
+    def _drawing(self) -> str:
+        """Staff notation, or if the piece is no longer at hand, a roll of the matched notes."""
+        from polyindex.engraving.cells import passage_cell
+
+        notes, marks = self._piece_notes(), self._marks()
+        if notes is None or not self.indices:
+            return notebook.roll(self.notes, [*marks.missed, *marks.altered])
+        return passage_cell(notes, marks)
+
+    def _row(self) -> notebook.Row:
         return {
             "score": f"{self.score:.3f}" + "?" * (self.convincing is False),
             "id": self.id,
@@ -161,7 +178,7 @@ class Hit(Place):
             "shift": "" if self.transposition is None else f"{self.transposition:+d}",
             "theme": self.theme_label(),
             "operands": self.operand_starts(),
-            "notes": notebook.roll(self.notes, missed_notes(self, melody) + altered_notes(self, melody)),
+            "notes": self._drawing(),
         }
 
     def _repr_html_(self) -> str:
@@ -189,8 +206,11 @@ class Hits(Results[Hit]):
         return self.melody.code or melody_to_text(self.melody) if self.melody else ""
 
     def _repr_html_(self) -> str:
+        from polyindex.engraving.cells import query_cell
+
         echo = [f"Read as: {self.read_as}"] if self.melody else []
-        return notebook.table(self, lambda hit: hit._row(self.melody), [*echo, *self.remarks])
+        query = query_cell(self.melody) if self.melody else ""
+        return notebook.table(self, Hit._row, [*echo, *self.remarks], query)
 
 
 def picked_notes(notes: Notes, indices: list[int]) -> list[Note]:

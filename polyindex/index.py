@@ -27,14 +27,17 @@ from polyindex.search.options import Options
 from polyindex.search.pipeline import filter_records
 from polyindex.store.commits import OutdatedIndexError
 from polyindex.store.handle import Handle
+from polyindex.store.origins import Origin
 from polyindex.store.shard import Shard, shards_to_text
 from polyindex.store.snapshot import RecordSet, Shards, Snapshot, open_snapshot
 from polyindex.workers import Progress, Workers, no_progress
 
 if TYPE_CHECKING:
+    from corpus_tools.melody import Melody
     from polyindex.cluster.shards import RemoteShards
     from polyindex.concordance.listing import Concordance
     from polyindex.concordance.rows import Occurrence
+    from polyindex.engraving.engravings import Engraving
     from polyindex.indexing.summary import Summary
     from polyindex.store.writer import Writer
     from polyindex.versions.results import Cluster, Overlap, Placement, Version
@@ -270,11 +273,20 @@ class Index:
         QueryError
             If the query or an option cannot be used.
         """
-        return pipeline.search(self.collection, query, Options(**options))
+        return self._traced(pipeline.search(self.collection, query, Options(**options)))
 
     def search_patterns(self, query: Any, **options: Any) -> Hits:
         """As `search`, but each hit is a pattern."""
-        return pipeline.search(self.collection, query, Options(**options), of_patterns=True)
+        return self._traced(pipeline.search(self.collection, query, Options(**options), of_patterns=True))
+
+    def _origin(self, melody: "Melody | None" = None) -> Origin:
+        return Origin.of(self._handle if isinstance(self._handle, Handle) else None, melody)
+
+    def _traced(self, hits: Hits) -> Hits:
+        origin = self._origin(hits.melody)
+        for hit in hits:
+            origin.mark(hit)
+        return hits
 
     def find(
         self,
@@ -381,7 +393,7 @@ class Index:
 
     def pattern(self, pattern_id: str) -> StoredPattern:
         """A stored pattern."""
-        return contents.look_up(self.shards, "pattern", [pattern_id], read_pattern)[0]
+        return self._origin().mark(contents.look_up(self.shards, "pattern", [pattern_id], read_pattern)[0])
 
     def patterns(
         self, piece_id: str | None = None, *, where: str | None = None
@@ -405,14 +417,33 @@ class Index:
         notes = self.notes(pattern.piece).take(np.array(pattern.indices))
         return notes_to_midi(notes, start=float(notes.onset[0]))
 
-    def export(self, hits: "Iterable[Hit | Occurrence]", folder: AnyPath) -> list[Path]:
-        """Write each hit's `excerpt` into `folder`, under a name that no file there has."""
-        from polyindex.exporting import write_new
+    def engrave(
+        self,
+        item: "str | Hit | Occurrence | StoredPattern",
+        *,
+        start: float | None = None,
+        end: float | None = None,
+        alone: bool = False,
+    ) -> "Engraving":
+        """Staff notation of a result's bars with its notes coloured, or of the piece with this id.
 
-        return [
-            write_new(Path(folder), f"{rank:02d} {hit.id}", self.excerpt(hit))
-            for rank, hit in enumerate(hits, 1)
-        ]
+        `start` and `end`, in seconds, choose another stretch. With `alone`, other notes are left out.
+        """
+        from polyindex.search.engraving import engrave_stored
+
+        return engrave_stored(self.shards, item, start, end, alone)
+
+    def export(
+        self, hits: "Iterable[Hit | Occurrence]", folder: AnyPath, *, format: str = "midi"
+    ) -> list[Path]:
+        """Write each hit into `folder` as "midi", "svg" or "musicxml". No file there is replaced."""
+        from polyindex.exporting import check_format, write_new
+
+        format, paths = check_format(format), []
+        for rank, hit in enumerate(hits, 1):
+            data = self.excerpt(hit) if format == "midi" else self.engrave(hit).to_bytes(format)
+            paths.append(write_new(Path(folder), f"{rank:02d} {hit.id}", data, format))
+        return paths
 
     def info(self) -> dict[str, Any]:
         """The index's totals, and what was skipped or repaired."""

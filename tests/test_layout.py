@@ -11,8 +11,8 @@ ROOT = Path(__file__).parent.parent
 LAYERS = [
     "kernel_tools",
     "corpus_tools discovery polyindex.escaping polyindex.results",
-    "polyindex.errors polyindex.saving polyindex.exporting polyindex.display",
-    "polyindex.config_files polyindex.extras polyindex.progress",
+    "polyindex.errors polyindex.saving polyindex.display",
+    "polyindex.config_files polyindex.exporting polyindex.extras polyindex.progress",
     "polyindex.profile polyindex.workers polyindex.engraving",
     "polyindex.words",
     "polyindex.store",

@@ -1,12 +1,12 @@
 """Commands for the patterns stored in an index: list, search and show."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from polyindex.cli.outputs import check_outputs
-from polyindex.cli.search import search_command
+from polyindex.cli.search import FormatOption, export_formats, search_command
 from polyindex.cli.shell import (
     DEFAULT_INDEX,
     IndexOption,
@@ -20,8 +20,15 @@ from polyindex.cli.shell import (
     tell,
 )
 from polyindex.display.times import clock
+from polyindex.errors import InputError
+from polyindex.exporting import SUFFIXES, write_new
+
+if TYPE_CHECKING:
+    from polyindex.index import Index
+    from polyindex.patterns.records import StoredPattern
 
 _SHOWN_NOTES = 32
+_FORMATS = {suffix: format for format, suffix in SUFFIXES.items()} | {".midi": "midi"}
 
 commands = typer.Typer(help="List, search and show the stored patterns.", no_args_is_help=True)
 app.add_typer(commands, name="patterns")
@@ -72,25 +79,32 @@ def show(
     pattern_id: Annotated[str, typer.Argument(metavar="PATTERN_ID")],
     index: IndexOption = DEFAULT_INDEX,
     export: Annotated[
-        Path | None, typer.Option(metavar="DIR|FILE.mid", help="Write the exemplar as a MIDI file.")
+        Path | None,
+        typer.Option(
+            metavar="DIR|FILE", help="Write the exemplar. A file may end in .mid, .svg or .musicxml."
+        ),
     ] = None,
+    export_as: FormatOption = None,
     scheduler: ShardsOption = None,
     json: JsonOption = False,
 ) -> None:
     """Show a pattern's notes and occurrences."""
     from corpus_tools.melody import pitch_to_name
-    from polyindex.exporting import write_new
     from polyindex.index import Index
 
     opened = Index.open(index, scheduler=scheduler)
     pattern = opened.pattern(pattern_id)
-    if export and export.suffix.lower() in (".mid", ".midi"):
+    formats = export_formats(export, export_as)
+    if export and (format := _FORMATS.get(export.suffix.lower())):
+        if export_as and formats != [format]:
+            raise InputError(f"{export} is named as {format}: give a folder, or leave out --export-as")
         check_outputs([export], index)
         export.parent.mkdir(parents=True, exist_ok=True)
-        export.write_bytes(opened.pattern_to_midi(pattern))
+        export.write_bytes(_exemplar(opened, pattern, format))
         tell(f"Wrote {export}.")
     elif export:
-        tell(f"Wrote {write_new(export, pattern.id, opened.pattern_to_midi(pattern))}.")
+        for format in formats:
+            tell(f"Wrote {write_new(export, pattern.id, _exemplar(opened, pattern, format), format)}.")
     if json:
         print_json(pattern.to_dict())
         return
@@ -111,4 +125,12 @@ def show(
             ]
             for found in pattern.occurrences
         ],
+    )
+
+
+def _exemplar(index: "Index", pattern: "StoredPattern", format: str) -> bytes:
+    return (
+        index.pattern_to_midi(pattern)
+        if format == "midi"
+        else index.engrave(pattern, alone=True).to_bytes(format)
     )

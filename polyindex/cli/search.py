@@ -18,11 +18,12 @@ from polyindex.cli.shell import (
     search_option,
     tell,
 )
+from polyindex.errors import InputError
+from polyindex.exporting import check_format
 from polyindex.search.options import OPTIONS
 
 if TYPE_CHECKING:
     from polyindex.hits import Hits
-    from polyindex.index import Index
     from polyindex.ranking import Explanation
 
 QueryArgument = Annotated[
@@ -32,7 +33,20 @@ QueryArgument = Annotated[
         help="Notes such as 'E5 D#5 E5:2', a file, singing, a pattern's id, or a structured query.",
     ),
 ]
-ExportOption = Annotated[Path | None, typer.Option(metavar="DIR", help="Write each hit as a MIDI excerpt.")]
+ExportOption = Annotated[Path | None, typer.Option(metavar="DIR", help="Write each hit as an excerpt.")]
+FormatOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="FORMAT", help="What --export writes: midi (the default), svg or musicxml. Repeatable."
+    ),
+]
+
+
+def export_formats(export: Path | None, asked: list[str] | None) -> list[str]:
+    """The formats that ``--export-as`` asks for."""
+    if asked and not export:
+        raise InputError("--export-as needs --export, which says where to write")
+    return list(dict.fromkeys(map(check_format, asked or ["midi"])))
 
 
 def search_command(patterns: bool) -> Any:
@@ -42,16 +56,21 @@ def search_command(patterns: bool) -> Any:
         query: QueryArgument,
         index: IndexOption = DEFAULT_INDEX,
         export: ExportOption = None,
+        export_as: FormatOption = None,
         json: JsonOption = False,
         scheduler: ShardsOption = None,
         **options: Any,
     ) -> None:
         from polyindex.index import Index
 
+        formats = export_formats(export, export_as)
         opened = Index.open(index, scheduler=scheduler)
         load_numba()
         hits = (opened.search_patterns if patterns else opened.search)(" ".join(query), **options)
-        _report(opened, hits, export, json)
+        if export and hits:
+            paths = [path for format in formats for path in opened.export(hits, export, format=format)]
+            tell(f"Wrote {len(paths)} excerpt(s) to {export}.")
+        _report(hits, json)
 
     own = list(signature(command).parameters.values())[:-1]
     command.__signature__ = Signature([*own, *map(_parameter, OPTIONS)])  # type: ignore[attr-defined]
@@ -68,9 +87,7 @@ def _parameter(name: str) -> Parameter:
 app.command("search", help="Find a melody, a passage or a structured query.")(search_command(patterns=False))
 
 
-def _report(index: "Index", hits: "Hits", export: Path | None, json: bool) -> None:
-    if export and hits:
-        tell(f"Wrote {len(index.export(hits, export))} excerpt(s) to {export}.")
+def _report(hits: "Hits", json: bool) -> None:
     if hits.melody:
         tell(f"Read as: {hits.read_as}")
     for remark in hits.remarks:

@@ -67,7 +67,14 @@ class Concordance(LazilyListed, Sequence[Occurrence]):
         return f"<{len(self):,} occurrences>"
 
     def _repr_html_(self) -> str:
-        return notebook.table(self, Occurrence._row, self.remarks)
+        from polyindex.engraving.cells import passage_cell
+        from polyindex.engraving.marks import Marks
+
+        def row(found: Occurrence) -> notebook.Row:
+            notes = self._pieces.notes(self._pieces.find(found.id))
+            return found._row() | {"notes": passage_cell(notes, Marks(found.indices))}
+
+        return notebook.table(self, row, self.remarks)
 
     @abstractmethod
     def rows(self, start: int = 0, stop: int | None = None) -> Iterator[Occurrence]:

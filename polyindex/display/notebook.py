@@ -38,6 +38,11 @@ def roll(notes: Sequence[Note], missed: Sequence[Note] = ()) -> str:
     return _svg(boxes, _HEIGHT, f"{len(notes)} notes" + (f" and {len(missed)} missed" if missed else ""))
 
 
+def drawing(svg: str, remarks: Sequence[str] = ()) -> str:
+    """A drawing of our own with its remarks, for a table's cell or alone."""
+    return _Drawing(svg + "".join(f"<br/><small>{escape(remark)}</small>" for remark in remarks))
+
+
 def timeline(spans: Sequence[tuple[float, float, bool]], end: float) -> str:
     """Occurrences along a piece, each as its start, its end and whether it is exact."""
     across = _WIDTH / (max([end, *(stop for _, stop, _ in spans)]) or 1)
@@ -57,8 +62,10 @@ def _svg(shapes: Iterable[str], height: int, label: str) -> str:
     return _Drawing(f"{opening}{''.join(shapes)}</svg>")
 
 
-def table(entries: Sequence[Any], to_row: Callable[[Any], Row], remarks: Sequence[str] = ()) -> str:
-    """The first entries, without empty columns, and then the remarks."""
+def table(
+    entries: Sequence[Any], to_row: Callable[[Any], Row], remarks: Sequence[str] = (), above: str = ""
+) -> str:
+    """The first entries, without empty columns, and then the remarks. `above` is a `drawing`."""
     shown, total = list(map(to_row, entries[:_ROWS])), len(entries)
     columns = [name for name in (shown[0] if shown else ()) if any(row[name] != "" for row in shown)]
     lines = ["".join(_cell("th", name) for name in columns)]
@@ -67,7 +74,8 @@ def table(entries: Sequence[Any], to_row: Callable[[Any], Row], remarks: Sequenc
         remarks = [*remarks, f"The first {len(shown)} of {total:,}."]
     markup = f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>" if shown else ""
     body = markup + "".join(f"<p>{escape(remark)}</p>" for remark in remarks) or "<p>None.</p>"
-    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'  # a title's dollars are not mathematics
+    # A title's dollars are not mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{above}{body}</div>'
 
 
 def _cell(tag: str, value: object) -> str:

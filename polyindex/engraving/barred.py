@@ -14,14 +14,14 @@ from polyindex.engraving.marks import Marks
 from polyindex.engraving.parts import choose_parts, lone_part
 from polyindex.engraving.sheet import CROTCHET, Bar, Played, Sheet
 
-_EARLY = 0.11  # crotchets by which a note that was played in may come before its barline
+EARLY = 0.11  # crotchets by which a note that was played in may come before its barline
 _CONTEXT = 100  # notes on each side that show a lag
 
 
 def barred_sheet(notes: Notes, chosen: Ints, marks: Marks, limits: Limits, *, alone: bool) -> Sheet:
     """The bars in which the notes `chosen` start, with everything else that sounds there unless `alone`."""
     timeline, is_written = notes.timeline, bool(notes.morphetic[chosen].all())
-    lag, early = (0, 1e-3) if is_written else (_lag_around(notes, chosen), _EARLY)
+    lag, early = (0, 1e-3) if is_written else (_lag_around(notes, chosen), EARLY)
     first, last = (timeline.seconds_to_beats(notes.onset[chosen[[0, -1]]]) - lag + early).tolist()
     bars = list(islice(bars_between(timeline, max(first, 0), last), limits.bars + 1))
     remarks = [f"Only the first {limits.bars:,} bars are shown."] if len(bars) > limits.bars else []

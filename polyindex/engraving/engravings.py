@@ -1,25 +1,34 @@
 """The ways in: a passage of a piece, or a query."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
 from corpus_tools.melody import Melody
 from corpus_tools.notes import Notes
+from corpus_tools.top_line import is_one_line, top_line
 from kernel_tools.arrays import Ints
-from polyindex.engraving.barred import barred_sheet
+from polyindex.display import notebook
+from polyindex.engraving.barred import EARLY, barred_sheet
 from polyindex.engraving.bars import has_usable_bars
 from polyindex.engraving.limits import EVERYTHING, Limits
 from polyindex.engraving.marks import Marks
 from polyindex.engraving.musicxml import sheet_to_musicxml
+from polyindex.engraving.settings import SETTINGS
 from polyindex.engraving.sheet import Sheet
 from polyindex.engraving.svg import musicxml_to_svg
 from polyindex.engraving.unbarred import unbarred_sheet
 from polyindex.errors import InputError
-from polyindex.escaping import escape
+from polyindex.saving import save_text
 
+FORMATS = ("svg", "musicxml")
 PAGE_WIDTH = 900  # pixels
+_INCIPIT = SETTINGS.incipit
+_CHORD = 12  # notes to look through for each of a top line
 _TREBLE = 70  # the pitch in the middle of the staff
 _ROUNDING = 1e-3  # seconds; times in results are rounded
 
@@ -60,11 +69,18 @@ class Engraving:
         """A file in the `format` "svg" or "musicxml"."""
         return (self.svg() if format == "svg" else self.musicxml).encode()
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a file whose name ends in ``.svg`` or ``.musicxml``."""
+        format = Path(path).suffix.lower().lstrip(".")
+        if format not in FORMATS:
+            raise InputError(f"cannot tell the format of {path}: end its name in .svg or .musicxml")
+        save_text(Path(path), self.to_bytes(format).decode())
+
     def __repr__(self) -> str:
         return f"<Engraving of {self.label}>"
 
     def _repr_html_(self) -> str:
-        return self.svg() + "".join(f"<p>{escape(remark)}</p>" for remark in self.remarks)
+        return notebook.drawing(self.svg(), self.remarks)
 
 
 def engrave_passage(
@@ -94,6 +110,20 @@ def engrave_passage(
     else:
         sheet = unbarred_sheet(notes, chosen, marks, limits, rhythm="played")
     return Engraving(sheet, notes.title, notes.composer)
+
+
+def engrave_incipit(notes: Notes, indices: Sequence[int]) -> Engraving:
+    """The opening of a pattern's top line."""
+    members = np.array(indices[: _CHORD * _INCIPIT.notes], np.int64)
+    if not is_one_line(opening := notes.take(members)):
+        members = members[top_line(opening)]
+    if has_usable_bars(notes.timeline):
+        bars = notes.timeline.beats_to_bars(notes.timeline.seconds_to_beats(notes.onset[members]) + EARLY)[0]
+        count = np.count_nonzero(bars <= min(bars[: _INCIPIT.notes].max(), bars[0] + _INCIPIT.bars - 1))
+        members = members[: min(count, 2 * _INCIPIT.notes)]
+    else:
+        members = members[: _INCIPIT.notes]
+    return engrave_passage(notes, Marks(members.tolist()), alone=True)
 
 
 def _starting_between(notes: Notes, start: float | None, end: float | None) -> Ints:

@@ -47,7 +47,7 @@ _EDITS = [
         (r'<g id="n(\d+)-(\w*)-\d+" class="note', r'<g data-index="\1" class="\2 note'),
         (r'(href="#|id=")(E[0-9A-F]{3})-\w+', r"\1glyph-\2"),
         (r' id="(?!glyph-)[^"]*"', ""),
-        (r'<g class="[^"]*"/>', ""),
+        (r'<g class="[^"]*"/>|<g class="mNum"><text [^>]*/></g>', ""),
         (r' class="definition-scale" color="black"', ' fill="currentColor"'),
         (r"<(path|polygon|polyline|rect|ellipse) (?!transform)", r'<\1 stroke="currentColor" '),
     )

@@ -1,21 +1,22 @@
 """Patterns as the index keeps them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from corpus_tools.notes import Notes
 from kernel_tools.arrays import Ints
 from polyindex.display import notebook
 from polyindex.hits import Note, picked_notes
 from polyindex.patterns.results import Occurrence, Pattern
+from polyindex.store.origins import Traceable
 from polyindex.store.snapshot import RecordSet
 
 
 @dataclass
-class StoredPattern(Pattern):
+class StoredPattern(Pattern, Traceable):
     """A pattern in an index. Its id is the piece's, then ``#p`` and its rank in the piece.
 
     `limited` says how the piece was windowed or capped in discovery, and `notes` are the exemplar's.
@@ -32,8 +33,9 @@ class StoredPattern(Pattern):
         """The pattern as JSON data."""
         return {"id": self.id, **super().to_dict(), "notes": [note._asdict() for note in self.notes]}
 
-    def _row(self, notes: Sequence[Note] = (), end: float = 0) -> notebook.Row:
-        return {"id": self.id, **super()._row(self.notes, end)}
+    def _row(self, piece: Notes | None = None) -> notebook.Row:
+        row = {"id": self.id, **super()._row(piece or self._piece_notes())}
+        return row | {"notes": row["notes"] or notebook.roll(self.notes)}
 
 
 def pattern_details(piece: dict[str, Any], rank: int, pattern: Pattern, limited: str) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from typing import Any, overload
 from corpus_tools.notes import Notes
 from polyindex.display import notebook
 from polyindex.display.times import bar_or_clock
-from polyindex.hits import Note, picked_notes
 from polyindex.results import Listed
 
 
@@ -79,14 +78,17 @@ class Pattern:
             "occurrences": [found.to_dict() for found in self.occurrences],
         }
 
-    def _row(self, notes: Sequence[Note] = (), end: float = 0) -> notebook.Row:
+    def _row(self, piece: Notes | None = None) -> notebook.Row:
+        from polyindex.engraving.cells import incipit_cell
+
         starts = [bar_or_clock(found.bar, found.start) for found in self.occurrences]
         listed = ", ".join(starts[:8]) + (f", … ({len(starts)} in all)" if len(starts) > 8 else "")
+        end = 0 if piece is None else float(piece.end.max())
         has_bars = any(found.bar is not None for found in self.occurrences)
         return {
             "kind": self.kind,
             "size": self.size,
-            "notes": notebook.roll(notes),
+            "notes": "" if piece is None else incipit_cell(piece, self.indices),
             "bars": listed if has_bars else "",
             "times": "" if has_bars else listed,
             "occurrences": notebook.timeline([(at.start, at.end, at.exact) for at in self.occurrences], end),
@@ -125,7 +127,5 @@ class Patterns(Listed, Sequence[Pattern]):
         return {"patterns": self.to_list(), "limited": self.limited, "notes": columns}
 
     def _repr_html_(self) -> str:
-        def row(pattern: Pattern) -> notebook.Row:
-            return pattern._row(picked_notes(self.notes, pattern.indices), float(self.notes.end.max()))
-
-        return notebook.table(self, row, [self.limited] if self.limited else [])
+        remarks = [self.limited] if self.limited else []
+        return notebook.table(self, lambda pattern: pattern._row(self.notes), remarks)

@@ -13,6 +13,8 @@ from polyindex.contents import Listing, Piece, StoredListing
 from polyindex.errors import NotFoundError
 from polyindex.patterns.records import StoredPattern, read_pattern
 from polyindex.search.pipeline import filter_records
+from polyindex.store.handle import Handle
+from polyindex.store.origins import Origin
 from polyindex.store.snapshot import Shards, Snapshot
 
 Entry = TypeVar("Entry")
@@ -46,7 +48,8 @@ def _own_patterns(
     chosen = contents.in_id_order(pieces, pieces.live) if piece_id is None else pieces.named(piece_id)
     allowed = filter_records(snapshot, patterns, where)
     numbers = contents.patterns_of(patterns, allowed, pieces.keys[np.array(chosen, np.int64)])
-    return StoredListing(patterns, numbers, read_pattern)
+    origin = Origin.of(Handle.of(snapshot))
+    return StoredListing(patterns, numbers, lambda *record: origin.mark(read_pattern(*record)))
 
 
 def _listing(shards: Shards, kind: str, lister: Lister[Entry], read: Any) -> Listing[Entry]:

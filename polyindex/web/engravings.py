@@ -2,24 +2,20 @@
 
 from typing import Any
 
-from corpus_tools.melody import Melody, read_passage
-from polyindex.engraving.engravings import Engraving, engrave_melody, engrave_passage
+from polyindex.engraving.engravings import Engraving, engrave_passage
 from polyindex.engraving.limits import BRIEF, EVERYTHING
 from polyindex.engraving.marks import Marks
-from polyindex.errors import QueryError
 from polyindex.index import Index
+from polyindex.search.engraving import engrave_query
 from polyindex.search.options import Options
-from polyindex.search.source import RemoteText, is_structured, read_music
+from polyindex.search.source import RemoteText
 from polyindex.web import requests
 
 
 def of_query(index: Index, asked: requests.QueryEngraving) -> dict[str, Any]:
     """A query's text as it is read."""
-    if is_structured(asked.q):
-        raise QueryError("a structured query is not a melody")
-    music = read_music(RemoteText(asked.q), Options(**asked.keywords()), index.shards, wildcards=True)
-    melody = music if isinstance(music, Melody) else read_passage(music)
-    return _drawn(engrave_melody(melody, BRIEF), asked.width)
+    options = Options(**asked.keywords())
+    return _drawn(engrave_query(RemoteText(asked.q), options, index.shards, BRIEF), asked.width)
 
 
 def of_passage(index: Index, asked: requests.PassageEngraving) -> dict[str, Any]:
