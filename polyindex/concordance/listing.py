@@ -67,14 +67,10 @@ class Concordance(LazilyListed, Sequence[Occurrence]):
         return f"<{len(self):,} occurrences>"
 
     def _repr_html_(self) -> str:
-        from polyindex.engraving.cells import passage_cell
-        from polyindex.engraving.marks import Marks
+        return notebook.table(self, self._row, self.remarks)
 
-        def row(found: Occurrence) -> notebook.Row:
-            notes = self._pieces.notes(self._pieces.find(found.id))
-            return found._row() | {"notes": passage_cell(notes, Marks(found.indices))}
-
-        return notebook.table(self, row, self.remarks)
+    def _row(self, found: Occurrence) -> notebook.Row:
+        return found._row()
 
     @abstractmethod
     def rows(self, start: int = 0, stop: int | None = None) -> Iterator[Occurrence]:
@@ -119,6 +115,13 @@ class StoredConcordance(Concordance):
     def tallies(self, field: str) -> list[Tally]:
         found = map(self._occurrences, self._each_page())
         return [tally_by(self._pieces, self._numbers, found, field, self._metadata)]
+
+    def _row(self, found: Occurrence) -> notebook.Row:
+        from polyindex.engraving.cells import passage_cell
+        from polyindex.engraving.marks import Marks
+
+        notes = self._pieces.notes(self._pieces.find(found.id))
+        return found._row() | {"notes": passage_cell(notes, Marks(found.indices))}
 
     def _each_page(self) -> Iterator[_Page]:
         for place in count():
