@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
-from polyindex.errors import InputError
+from polyindex.errors import InputError, require_type
 
 Settings = TypeVar("Settings")
 
@@ -38,6 +38,7 @@ def _frozen(value: Any) -> Any:
 
 def read_named(kind: str, name: str | PathLike[str]) -> dict[str, Any]:
     """The shipped "profile" or "preset" of this name, or else the user's file at this path."""
+    require_type(f"a {kind}", name, str | PathLike, "a name or a TOML file")
     shipped = {path.stem: path for path in sorted((CONFIG / f"{kind}s").glob("*.toml"))}
     path = shipped.get(str(name).lower(), Path(name))
     if not path.is_file():

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 from polyindex.escaping import plain
 
@@ -39,6 +40,12 @@ class PolyindexWarning(UserWarning):
 
     def __str__(self) -> str:
         return plain(super().__str__())  # Python prints it, with any file's name in it
+
+
+def require_type(name: str, value: object, kinds: Any, accepted: str) -> None:
+    """Raise an InputError that says what is `accepted`, unless `value` is an instance of `kinds`."""
+    if not isinstance(value, kinds):
+        raise InputError(f"{name} must be {accepted}, not {type(value).__name__}")
 
 
 def warn(message: str) -> None:

@@ -14,7 +14,7 @@ from corpus_tools.notes import Notes
 from polyindex import contents
 from polyindex.concordance.rule import Rule
 from polyindex.contents import Piece
-from polyindex.errors import InputError, StoreError, warn
+from polyindex.errors import InputError, StoreError, require_type, warn
 from polyindex.extras import require
 from polyindex.hits import Hit, Hits
 from polyindex.patterns.records import StoredPattern, read_pattern
@@ -95,6 +95,7 @@ class Index:
         """
         from polyindex.store.writer import create_index
 
+        require_type("the path", path, str | os.PathLike, "a folder's name")
         chosen = load_profile(profile)
         if chosen.patterns not in ("", "default"):  # an index keeps its profile, so a mistake must show now
             from polyindex.patterns.presets import load_preset
@@ -404,7 +405,9 @@ class Index:
     def excerpt(self, hit: "Hit | Occurrence", *, context: float = 2.0) -> bytes:
         """A MIDI file of a hit with `context` seconds on each side, and the match on its own track."""
         from corpus_tools.export import notes_to_midi
+        from polyindex.concordance.rows import Occurrence
 
+        require_type("a hit", hit, Hit | Occurrence, "one result of search or find")
         start, end = max(hit.start - context, min(hit.start, 0)), hit.end + context
         return notes_to_midi(
             self.notes(hit.piece), highlight=np.array(hit.indices, int), start=start, end=end
@@ -414,6 +417,7 @@ class Index:
         """A MIDI file of a pattern's exemplar alone."""
         from corpus_tools.export import notes_to_midi
 
+        require_type("the pattern", pattern, StoredPattern, "one result of patterns or pattern")
         notes = self.notes(pattern.piece).take(np.array(pattern.indices))
         return notes_to_midi(notes, start=float(notes.onset[0]))
 
@@ -439,6 +443,8 @@ class Index:
         """Write each hit into `folder` as "midi", "svg" or "musicxml". No file there is replaced."""
         from polyindex.exporting import check_format, write_new
 
+        require_type("the hits", hits, Iterable, "a list of results of search or find")
+        require_type("the folder", folder, str | os.PathLike, "a path")
         format, paths = check_format(format), []
         for rank, hit in enumerate(hits, 1):
             data = self.excerpt(hit) if format == "midi" else self.engrave(hit).to_bytes(format)

@@ -1,7 +1,7 @@
 """What every list of results can do."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar, cast
+from typing import Any, SupportsIndex, TypeVar, cast, overload
 
 Item = TypeVar("Item")
 
@@ -19,7 +19,15 @@ class Listed:
 
 
 class Results(Listed, list[Item]):
-    """A list of results."""
+    """A list of results. A slice of it is one too."""
+
+    @overload
+    def __getitem__(self, place: SupportsIndex) -> Item: ...
+    @overload
+    def __getitem__(self, place: slice) -> "Results[Item]": ...
+    def __getitem__(self, place: Any) -> Any:
+        found = super().__getitem__(place)
+        return Results(found) if isinstance(place, slice) else found
 
 
 class LazilyListed(Listed):

@@ -11,9 +11,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from multiprocessing import resource_tracker
+from numbers import Integral
 from typing import Any, Generic, TypeVar
 
-from polyindex.errors import InputError, PolyindexError
+from polyindex.errors import InputError, PolyindexError, require_type
 from polyindex.extras import require
 
 Item = TypeVar("Item")
@@ -29,6 +30,13 @@ _NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}  # loky takes the pages of 
 
 def no_progress(stage: str, done: int, total: int) -> None:
     """Show nothing."""
+
+
+def check_jobs(jobs: int | None) -> None:
+    """Refuse what is not a number of processes."""
+    require_type("jobs", jobs, (Integral, type(None)), "a whole number")
+    if jobs is not None and jobs < 1:
+        raise InputError("jobs must be at least 1")
 
 
 @dataclass(frozen=True)
@@ -48,8 +56,7 @@ class Workers:
     def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
         import loky
 
-        if jobs is not None and jobs < 1:
-            raise InputError("jobs must be at least 1")
+        check_jobs(jobs)
         self.jobs: int = jobs or loky.cpu_count()
         self._scheduler, self._exits = scheduler, ExitStack()
         self._executor: Executor | None = None

@@ -1,8 +1,9 @@
 """Commands that measure retrieval: evaluate and make-queries."""
 
 import shlex
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -24,13 +25,18 @@ from polyindex.cli.shell import (
     say,
     tell,
 )
+from polyindex.profile import ENVELOPE, VOICE
 from polyindex.progress import show_progress
 from polyindex.search.options import Options
 
+if TYPE_CHECKING:
+    from polyindex.evaluation import Report
+
 _METHOD_HELP = (
-    "melody (the default), patterns, similar, bm25, sum, nested, and, or; also as in nested:all or "
-    "melody:pitch. Give it again to compare methods with the first."
+    "melody (the default), patterns, similar, bm25, sum, nested, and, or, modN; also as in nested:all or "
+    "melody:pitch, and as in nested@DIR on an index of its own. Give it again to compare with the first."
 )
+_COMPARE_HELP = "Another system's TREC run, to report beside the methods. It may be given again."
 
 
 @app.command("evaluate")
@@ -41,6 +47,7 @@ def evaluate_command(
     ] = None,
     index: IndexOption = DEFAULT_INDEX,
     method: Annotated[list[str] | None, typer.Option(metavar="M", help=_METHOD_HELP)] = None,
+    compare: Annotated[list[Path] | None, typer.Option(metavar="RUN", help=_COMPARE_HELP)] = None,
     match: MatchOption = Options.match,
     notation: NotationOption = Options.notation,
     words: WordsOption = Options.words,
@@ -55,21 +62,25 @@ def evaluate_command(
     json: JsonOption = False,
 ) -> None:
     """Measure how well methods find the relevant pieces."""
-    from polyindex.evaluation import evaluate
-    from polyindex.evaluation.methods import parse_methods
+    from polyindex.evaluation.experiment import choose_entrants, evaluate
     from polyindex.evaluation.report import run_paths
 
-    labels = [
-        each.label for each in parse_methods(method or [Options.method], Options(match=match, words=words))
-    ]
+    entrants = choose_entrants(
+        [method], compare, Options(match=match, words=words), has_queries=bool(queries)
+    )
+    labels, inputs = [each.method.label for each in entrants], [each.path for each in entrants]
     outputs = [*(run_paths(run, labels) if run and run.name else [run]), report, csv]
-    check_outputs([path for path in outputs if path], [path for path in (queries, qrels, *index) if path])
-    with open_here_or_on_workers(index, scheduler) as opened, show_progress() as progress:
+    check_outputs(list(filter(None, outputs)), list(filter(None, (queries, qrels, *index, *inputs))))
+    own_indexes = [each.path for each in entrants if not each.method.is_outside]
+    needs_index = index != DEFAULT_INDEX or not own_indexes or None in own_indexes
+    common = open_here_or_on_workers(index, scheduler) if needs_index else nullcontext()
+    with common as opened, show_progress() as progress:
         found = evaluate(
             opened,
             queries,
             qrels,
-            methods=labels,
+            methods=method,
+            compare=compare,
             match=match,
             notation=notation,
             words=words,
@@ -89,25 +100,27 @@ def evaluate_command(
         print_json(found.to_list())
     else:
         if per_query:
-            print_table(
-                ["method", "query", "first relevant>", "found>", "relevant>", "first hit"],
-                [
-                    [
-                        result.method,
-                        row.query,
-                        row.ranks[0] if row.ranks else "-",
-                        len(row.ranks),
-                        len(row.relevant),
-                        row.hits[0][0] if row.hits else row.error,
-                    ]
-                    for result in found
-                    for row in result.rows
-                ],
-            )
+            _print_rows(found)
             say("")
         say(*str(found).split("\n"))
     if any(outputs):
         tell(f"Wrote {', '.join(str(path) for path in outputs if path)}.")
+
+
+def _print_rows(report: "Report") -> None:
+    rows = (
+        [
+            result.method,
+            row.query,
+            row.ranks[0] if row.ranks else "-",
+            len(row.ranks),
+            len(row.relevant),
+            row.hits[0][0] if row.hits else row.error,
+        ]
+        for result in report
+        for row in result.rows
+    )
+    print_table(["method", "query", "first relevant>", "found>", "relevant>", "first hit"], rows)
 
 
 @app.command("make-queries")
@@ -129,6 +142,7 @@ def make_queries_command(
     check_outputs(list(new_paths(out)), index)
     with Index.open(index) as opened:
         made = make_queries(opened, count=count, errors=errors, seed=seed, where=where)
+        fields = opened.profile.words
     queries, qrels = map(str, made.write(out))
     if len(made.queries) < count:
         tell(f"warning: the pieces gave only {len(made.queries):,} different phrases")
@@ -137,4 +151,5 @@ def make_queries_command(
         return
     say(f"Queries written: {len(made.queries):,}. To run them:")
     indexes = [word for folder in index for word in ("--index", str(folder))]
-    say(f"  polyindex evaluate {shlex.join([*indexes, '--queries', queries, '--qrels', qrels])}")
+    method = [] if VOICE in fields else ["--method", "nested" if ENVELOPE in fields else "nested:all"]
+    say(f"  polyindex evaluate {shlex.join([*indexes, '--queries', queries, '--qrels', qrels, *method])}")

@@ -62,7 +62,7 @@ def tally_by(
     records: RecordSet, numbers: Ints, batches: Iterable[Occurrences], field: str, metadata: Sequence[str]
 ) -> Tally:
     """A column of metadata hides a built-in field of its name."""
-    name, sizes = heading_to_name(field), records.note_counts[numbers].tolist()
+    name, sizes = heading_to_name(str(field)), records.note_counts[numbers].tolist()
     notes: Counter[Value] = Counter()
     if name in metadata or name in _OF_PIECES:
         values = {number: _value(records.details(number), name, metadata) for number in numbers.tolist()}

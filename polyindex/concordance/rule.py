@@ -4,6 +4,7 @@ This module is light, since ``--help`` loads it.
 """
 
 from dataclasses import dataclass, field, fields
+from numbers import Real
 from typing import Any
 
 from polyindex.errors import QueryError
@@ -29,7 +30,7 @@ class Rule:
     slowest: float = _option(4.0, "With lengths, the most seconds from note to note, on average.", "SECONDS")
 
     def __post_init__(self) -> None:
-        if not self.slowest > 0:
+        if not isinstance(self.slowest, Real) or not self.slowest > 0:
             raise QueryError("slowest must be a number of seconds above zero")
 
     @property

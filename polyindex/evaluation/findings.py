@@ -10,8 +10,8 @@ import numpy as np
 from kernel_tools.arrays import Floats
 from polyindex.evaluation.measures import CUTOFF, MEASURES, interpolated_precision, ratio
 from polyindex.evaluation.methods import Method
+from polyindex.evaluation.runs import format_ranking
 from polyindex.evaluation.statistics import confidence_interval, paired_p_value
-from polyindex.evaluation.trec import format_ranking
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Row:
     query: str
     relevant: frozenset[str]
     hits: list[tuple[str, float]]
-    seconds: float
+    seconds: float | None
     error: str
 
     @cached_property
@@ -45,24 +45,35 @@ class Row:
             "found": len(self.ranks),
             "first_relevant_rank": self.ranks[0] if self.ranks else None,
             **{measure: self.value(measure) for measure in MEASURES},
-            "ms": None if self.error else round(1000 * self.seconds, 3),
+            "ms": None if self.error or self.seconds is None else round(1000 * self.seconds, 3),
             "top_hit": self.hits[0][0] if self.hits else None,
             "error": self.error or None,
         }
 
 
+@dataclass(init=False, repr=False, eq=False)
 class Result:
-    """One method's figures.
+    """One method's figures. The fields are its row in ``pandas.DataFrame(report)``.
 
     Attributes
     ----------
     mrr, precision_at_15, weighted_precision_at_15, map_at_15, success_at_1
         The measures; `measures` has them by name.
     median_ms, p95_ms
-        Search time, over the queries that could be run.
+        Search time, over the queries that could be run. None for an outside run.
     failed
         The number of queries that could not be run.
     """
+
+    method: str
+    mrr: float
+    precision_at_15: float
+    weighted_precision_at_15: float
+    map_at_15: float
+    success_at_1: float
+    median_ms: float | None
+    p95_ms: float | None
+    failed: int
 
     def __init__(self, settings: Method, rows: list[Row], baseline: "Result | None" = None) -> None:
         self.settings, self.method, self.rows, self.baseline = settings, settings.label, rows, baseline
@@ -71,10 +82,10 @@ class Result:
         self.mrr, self.precision_at_15 = self.measures["mrr"], self.measures["precision_at_15"]
         self.weighted_precision_at_15 = self.measures["weighted_precision_at_15"]
         self.map_at_15, self.success_at_1 = self.measures["map_at_15"], self.measures["success_at_1"]
-        times = [1000 * row.seconds for row in rows if not row.error]
-        self.failed = len(rows) - len(times)
-        self.median_ms: float | None = float(np.median(times)) if times else None
-        self.p95_ms: float | None = float(np.percentile(times, 95)) if times else None
+        times = [1000 * row.seconds for row in rows if not row.error and row.seconds is not None]
+        self.failed = sum(bool(row.error) for row in rows)
+        self.median_ms = float(np.median(times)) if times else None
+        self.p95_ms = float(np.percentile(times, 95)) if times else None
 
     def __repr__(self) -> str:
         return f"<{self.method}: {', '.join(f'{name} {value:.3f}' for name, value in self.measures.items())}>"
@@ -98,9 +109,16 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON data."""
+        options = self.settings.options
         return {
             "method": self.method,
-            **{name: getattr(self.settings.options, name) for name in ("match", "words", "where", "top")},
+            "index": list(self.settings.folders) or None,
+            **{
+                name: None if self.settings.is_outside else getattr(options, name)
+                for name in ("match", "words")
+            },
+            "where": options.where,
+            "top": options.top,
             "queries": len(self.rows),
             "failed": self.failed,
             **self.measures,
@@ -115,7 +133,7 @@ class Result:
 
     def to_run(self) -> str:
         """The rankings as a TREC run file."""
-        tag = f"polyindex-{self.method}"
+        tag = self.method if self.settings.is_outside else f"polyindex-{self.method}"
         return "".join(line for row in self.rows for line in format_ranking(row.query, row.hits, tag))
 
 
@@ -126,7 +144,7 @@ class Findings:
     Attributes
     ----------
     pieces
-        The size of the index.
+        The size of the index, or of all that were searched together.
     left_out
         The ids of the queries and qrels that could not be used, by cause.
     """

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from corpus_tools.notes import Notes
 from corpus_tools.top_line import top_line
 from kernel_tools.arrays import Floats
-from polyindex.errors import InputError
+from polyindex.errors import InputError, require_type
 from polyindex.evaluation.trec import Qrels, format_qrels
 from polyindex.index import AnyPath, Index
 from polyindex.words.voice import split_parts
@@ -82,6 +83,9 @@ def make_queries(
     >>> made = make_queries(index, count=50, errors=True)  # doctest: +SKIP
     >>> evaluate(index, made.queries, made.qrels).mrr  # doctest: +SKIP
     """
+    require_type("the index", index, Index, "an Index, as from Index.open(folder)")
+    for label, number in (("the count", count), ("the seed", seed)):
+        require_type(label, number, Integral, "a whole number")
     if count < 1 or seed < 0:
         raise InputError("the count must be at least 1, and the seed at least 0")
     drawing, playing, slipping = np.random.default_rng(seed).spawn(3)

@@ -1,5 +1,6 @@
 """An evaluation's findings in each form that they can be shown or saved in."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,10 +8,13 @@ from polyindex.evaluation.findings import Findings
 from polyindex.evaluation.page import report_to_fragment, report_to_page
 from polyindex.evaluation.text import report_to_text
 from polyindex.index import AnyPath
+from polyindex.results import Listed
 from polyindex.saving import rows_to_csv, save_csv, save_text
 
+_LONGEST_NAME = 80
 
-class Report(Findings):
+
+class Report(Listed, Findings):
     """Findings that print as a table, show themselves in Jupyter, and can be saved."""
 
     def __repr__(self) -> str:
@@ -52,4 +56,7 @@ def run_paths(path: Path, methods: list[str]) -> list[Path]:
     """A run file holds one method, so several get names such as ``run.nested-all.txt``."""
     if len(methods) == 1:
         return [path]
-    return [path.with_name(f"{path.stem}.{method.replace(':', '-')}{path.suffix}") for method in methods]
+    names = [re.sub(r"[^\w.=]+", "-", method).strip("-.")[-_LONGEST_NAME:] for method in methods]
+    if len({name.casefold() for name in names}) < len(names):
+        names = [f"{place}-{name}" for place, name in enumerate(names, 1)]
+    return [path.with_name(f"{path.stem}.{name}{path.suffix}") for name in names]

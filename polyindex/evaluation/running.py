@@ -23,7 +23,7 @@ class Answer(NamedTuple):
     """What a search gave: ids and scores, best first, or the cause of its failure."""
 
     hits: list[tuple[str, float]]
-    seconds: float
+    seconds: float | None
     error: str = ""
 
 
@@ -52,21 +52,20 @@ def _answer(index: Index, method: Method, source: Any) -> Answer:
     try:
         return Answer(method.rank(index, source), time.perf_counter() - start)
     except (InputError, ReadError) as error:
-        return Answer([], 0.0, str(error))
+        return Answer([], None, str(error))
 
 
 def run_all(
-    index: Index,
-    work: Sequence[tuple[Method, Queries]],
+    work: Sequence[tuple[Index, Method, Queries]],
     jobs: int | None,
     scheduler: str | None,
     progress: Progress,
 ) -> dict[Method, dict[str, Answer]]:
     """Each method's answer to each of its queries."""
-    answers: dict[Method, dict[str, Answer]] = {method: {} for method, _ in work}
-    if index.scheduler:  # each search goes to all workers, and they take one at a time best
+    answers: dict[Method, dict[str, Answer]] = {method: {} for _, method, _ in work}
+    if any(index.scheduler for index, _, _ in work):  # each search goes to all workers, best one at a time
         jobs, scheduler = 1, None
-    total = sum(len(queries) for _, queries in work)
+    total = sum(len(queries) for _, _, queries in work)
 
     def run(batches: list[Batch], jobs: int | None) -> None:
         with Workers(jobs, scheduler) as workers:
@@ -76,14 +75,16 @@ def run_all(
 
     batches = [
         Batch(index, method, items[start : start + _BATCH])
-        for method, queries in work
+        for index, method, queries in work
         for items in [list(queries.items())]
         for start in range(0, len(items), _BATCH)
     ]
     if not scheduler:
         # One batch of each method runs here: it compiles the kernels, and shows how long the rest will take.
         run(list({batch.method: batch for batch in reversed(batches)}.values()), 1)
-        pace = {method: sum(answer.seconds for answer in found.values()) for method, found in answers.items()}
+        pace = {
+            method: sum(answer.seconds or 0 for answer in found.values()) for method, found in answers.items()
+        }
         batches = [batch for batch in batches if batch.queries[0][0] not in answers[batch.method]]
         if sum(pace[batch.method] for batch in batches) < _WORTH_SHARING:
             jobs = 1

@@ -3,7 +3,6 @@
 from polyindex.escaping import plain
 from polyindex.evaluation.findings import Findings, Result
 from polyindex.evaluation.measures import MEASURES
-from polyindex.search.options import Options
 
 _MEASURES_SHOWN = ("mrr", "precision_at_15", "weighted_precision_at_15")
 
@@ -18,10 +17,7 @@ def describe(report: Findings) -> str:
 
 def full_name(result: Result) -> str:
     """The method with any option that is not the default."""
-    settings = result.settings
-    given, defaults = (settings.options.match, settings.options.words), (Options.match, Options.words)
-    options = [option for option in given if option not in defaults]
-    return settings.label if ":" in settings.label else ":".join([settings.name, *options])
+    return plain(result.settings.title or result.method)
 
 
 def format_p(p_value: float) -> str:

@@ -1,13 +1,10 @@
-"""TREC's qrels and runs. White space and ``%`` in an id are percent-encoded."""
+"""TREC's qrels, and the lines of its files. White space and ``%`` in an id are percent-encoded."""
 
 import re
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import compress, zip_longest
 from pathlib import Path
 from urllib.parse import quote, unquote
-
-import numpy as np
 
 from corpus_tools.errors import ReadError
 from corpus_tools.files import is_music
@@ -36,7 +33,7 @@ def encode_id(name: str) -> str:
 
 def read_qrels(path: Path) -> Qrels:
     """The judgements of a file. A spreadsheet's columns, with or without a header, will do too."""
-    rows = [row for row in _read_rows(read_text(path)) if not _COMMENT.match(row.cells[0])]
+    rows = read_rows(path, _SPACED)
     # TREC's second column means nothing, and other collections leave it out.
     widths = [len(row.cells) for row in rows if _GRADE.fullmatch(row.cells[-1])]
     is_short = widths.count(3) > widths.count(4)
@@ -62,16 +59,25 @@ def read_qrels(path: Path) -> Qrels:
     return qrels
 
 
-def _read_rows(text: str) -> list[Row]:
+def read_rows(path: Path, spaced: re.Pattern[str]) -> list[Row]:
+    """The cells of each line but comments. `spaced` has those of a line that white space parts."""
+    try:
+        text = read_text(path)
+    except ReadError as error:
+        raise InputError(str(error)) from None
+    return [row for row in _split_rows(text, spaced) if not _COMMENT.match(row.cells[0])]
+
+
+def _split_rows(text: str, spaced: re.Pattern[str]) -> list[Row]:
     # A spreadsheet that held each line in one cell may save it in quotes, or with delimiters after it.
     lines = [line.strip().strip(",;").strip('"').strip() for line in text.split("\n")]
-    if not any(_SPACED.fullmatch(line) and "\t" not in line for line in lines):
+    if not any(spaced.fullmatch(line) and "\t" not in line for line in lines):
         with suppress(ReadError):  # no table, so white space parts the columns
             rows = list(parse_table(text, _is_table_row, "qrels"))
             used = [any(column) for column in zip_longest(*(row.cells for row in rows))]
             return [Row(line, list(compress(cells, used))) for line, cells in rows]
     return [
-        Row(number, list(found.groups()) if (found := _SPACED.fullmatch(line)) else line.split())
+        Row(number, list(found.groups()) if (found := spaced.fullmatch(line)) else line.split())
         for number, line in enumerate(lines, 1)
         if line
     ]
@@ -95,15 +101,3 @@ def format_qrels(qrels: Qrels) -> str:
         for query, grades in qrels.items()
         for piece, grade in grades.items()
     )
-
-
-def format_ranking(query: str, hits: Sequence[tuple[str, float]], tag: str) -> Iterator[str]:
-    """One query's lines of a run file.
-
-    trec_eval ignores the rank column, and sorts by single-precision scores. So a score that would tie
-    with the one before it is lowered by the least step that single precision has.
-    """
-    before = np.float32(np.inf)
-    for rank, (piece, score) in enumerate(hits, 1):
-        before = min(np.float32(score), np.nextafter(before, np.float32(-np.inf)))
-        yield f"{encode_id(query)} Q0 {encode_id(piece)} {rank} {float(before):.9g} {tag}\n"

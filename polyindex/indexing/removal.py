@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from corpus_tools.files import is_archive
-from polyindex.errors import NotFoundError
+from polyindex.errors import NotFoundError, require_type
 from polyindex.indexing.paths import composed, real
 from polyindex.indexing.roots import Roots
 from polyindex.store.drafts import field_names
@@ -49,6 +49,7 @@ def _resolve(ledger: Ledger, names: Sequence[str]) -> tuple[list[Entry], dict[st
         by_id[composed(entry.id)].append(entry)
     whole, tunes = [], defaultdict(set)
     for name in names:
+        require_type("each id", name, str, "text; give a list of ids as remove(*ids)")
         labelled = [
             (entry, label)
             for file_id, label in readings(composed(name))

@@ -1,12 +1,13 @@
-"""A melody as one of the five queries of Doraisamy and Rüger's Table 1."""
+"""A melody as one of the five queries of Doraisamy and Rüger's Table 1, or as one ``#modN``."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from corpus_tools.melody import Melody
 from polyindex.errors import QueryError
 from polyindex.profile import Profile
 from polyindex.query.nested import nested
-from polyindex.query.operators import BM25, And, Or, Structured, Sum, Word
+from polyindex.query.operators import BM25, And, MusicalOrdered, Or, Structured, Sum, Word
 from polyindex.query.settings import MAX_WORDS
 from polyindex.query.wildcards import without_rhythm
 from polyindex.words.fields import paper_encoding
@@ -38,7 +39,7 @@ def melody_to_words(melody: Melody, profile: Profile) -> list[str]:
 
 
 def formulate(melody: Melody, method: str, profile: Profile, field: str) -> Structured:
-    """The query of the method "bm25", "sum", "nested", "and" or "or" over the words "env" or "all".
+    """The query of the method "bm25", "sum", "nested", "and", "or" or "modN", over the words "env" or "all".
 
     Examples
     --------
@@ -47,6 +48,9 @@ def formulate(melody: Melody, method: str, profile: Profile, field: str) -> Stru
     >>> str(formulate(read_melody("B4:1 A4:1 G#4:1 A4:1 C5:4 D5:1"), "nested", load_profile("paper"), "env"))
     '#sum(#od3(bYaYA aYAYC) AYCIB)'
     """
-    if method not in _FORMULATIONS:
-        raise QueryError(f"there is no formulation '{method}': use one of {', '.join(_FORMULATIONS)}")
-    return _FORMULATIONS[method]([Word(field, word) for word in melody_to_words(melody, profile)])
+    width = method.removeprefix("mod")
+    is_mod = width != method and width.isdecimal() and len(width) < 10
+    combine = partial(MusicalOrdered, int(width)) if is_mod else _FORMULATIONS.get(method)
+    if combine is None:
+        raise QueryError(f"there is no formulation '{method}': use one of {', '.join(_FORMULATIONS)}, modN")
+    return combine([Word(field, word) for word in melody_to_words(melody, profile)])

@@ -3,16 +3,19 @@
 This module is light, since ``--help`` loads it.
 """
 
+import re
 from dataclasses import dataclass, field, fields
+from numbers import Integral
 from typing import Any
 
 from corpus_tools.notations import AUTO, NOTATIONS, usual_name
-from polyindex.errors import QueryError
+from polyindex.errors import QueryError, require_type
 from polyindex.profile import ENVELOPE, PAPER_FIELDS
 
 PAPER_METHODS = ("bm25", "sum", "nested", "and", "or")
-METHODS = ("melody", "patterns", *PAPER_METHODS)
+METHODS = ("melody", "patterns", *PAPER_METHODS, "modN")
 MATCHES = ("both", "pitch", "rhythm", "contour", "diatonic")
+_MOD = re.compile(r"#?modn?([1-9][0-9]{0,2})")  # the operator #modN, as a method
 
 
 def _option(default: Any, metavar: str | None, meaning: str, choices: tuple[str, ...] = ()) -> Any:
@@ -41,21 +44,29 @@ class Options:
         for name, option in OPTIONS.items():
             if choices := option.metadata["choices"]:
                 given = str(getattr(self, name)).lower()
-                if given not in choices:
+                if name == "method" and (width := _MOD.fullmatch(given)):
+                    given = f"mod{width[1]}"
+                elif given not in choices:
                     raise QueryError(f"there is no {name} '{given}': use one of {', '.join(choices)}")
                 object.__setattr__(self, name, given)
+        require_type("top", self.top, (int, Integral), "a whole number")
         if self.top < 1:
             raise QueryError("top must be at least 1")
-        if self.match != "both" and self.method in PAPER_METHODS:
+        if self.match != "both" and self.is_papers:
             raise QueryError(
                 f"match '{self.match}' works with the methods melody and patterns, not {self.method}"
             )
 
     @property
+    def is_papers(self) -> bool:
+        """Whether the method searches the paper's words."""
+        return self.method in PAPER_METHODS or self.method.startswith("mod")
+
+    @property
     def needs_line(self) -> bool:
         """Whether a query with chords or several voices must become a melody."""
         is_asked = self.top_line or self.track is not None
-        return is_asked or self.method in PAPER_METHODS or self.match not in ("both", "pitch")
+        return is_asked or self.is_papers or self.match not in ("both", "pitch")
 
 
 OPTIONS = {option.name: option for option in fields(Options)}

@@ -14,12 +14,12 @@ import numpy as np
 from corpus_tools.melody import Melody
 from kernel_tools.arrays import Ints, Mask
 from polyindex.contents import count_records
-from polyindex.errors import collected_warnings
+from polyindex.errors import collected_warnings, require_type
 from polyindex.hits import Hit, Hits, make_hits
 from polyindex.patterns.statements import name_themes
 from polyindex.profile import VOICE, Profile
 from polyindex.ranking import Match, MusicQuery, Ranking
-from polyindex.search.options import PAPER_METHODS, Options
+from polyindex.search.options import Options
 from polyindex.search.source import read_query
 from polyindex.store.excerpts import LazyNotes
 from polyindex.store.peers import add_up, gather, has_peers
@@ -85,6 +85,7 @@ def _count_passing(snapshot: Snapshot, kind: str, where: str | None) -> tuple[in
 
 def filter_records(snapshot: Snapshot, records: RecordSet, where: str | None) -> Mask:
     """The live records that pass a filter."""
+    require_type("where", where, str | None, "a filter's text, such as 'composer:bach'")
     if where is None or not where.strip():
         return records.live
     from polyindex.store.filters import Filters
@@ -98,7 +99,7 @@ def _make_query(asked: Melody | MusicQuery, options: Options, profile: Profile) 
     if isinstance(asked, MusicQuery):
         return asked, Hits()
     remarks = [asked.remark] if asked.remark else []
-    if options.method in PAPER_METHODS:
+    if options.is_papers:
         from polyindex.query.formulations import formulate
 
         profile.require_words(options.words)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from corpus_tools.notes import Notes, Timeline
+from polyindex.errors import require_type
 from polyindex.profile import VOICE
 from polyindex.store.note_columns import columns_to_notes, notes_to_columns
 from polyindex.store.tables import Columns
@@ -59,6 +60,7 @@ def tables_of(kind: str) -> tuple[str, ...]:
 
 def id_to_key(record_id: str) -> int:
     """The 63-bit hash by which a record is found. It also orders hits of equal score."""
+    require_type("an id", record_id, str, "text, such as 'bach/fugue.mid' or a hit's id")
     return xxh3_64_intdigest(record_id.encode(errors="surrogatepass")) >> 1
 
 

@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 from typer.testing import CliRunner
@@ -61,3 +62,37 @@ def test_an_output_under_a_file_is_refused_before_the_work(command, tmp_path):
     (tmp_path / "out").touch()
     with pytest.raises(InputError, match="out is a file"):
         run(*command, "--report", "out/r.html")
+
+
+def test_the_command_that_make_queries_suggests_runs_on_a_paper_index(tunes_index, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run(
+        "index", tunes_index.path.with_name("music"), "--index", "paper ix", "--profile", "paper", "--jobs", 1
+    )
+    suggested = run("make-queries", "set", "--index", "paper ix", "--count", 5).splitlines()[-1]
+    assert "\nnested " in run(*shlex.split(suggested)[1:])
+    both = ["--method", "mod6@paper ix", "--method", f"mod6@{tunes_index.path}", "--run", "run.txt", "--json"]
+    paper, other = json.loads(
+        run("evaluate", "--queries", "set/queries.jsonl", "--qrels", "set/qrels.txt", *both)
+    )
+    assert (paper["index"], other["index"]) == ([str(tmp_path / "paper ix")], [str(tunes_index.path)])
+    assert paper["mrr"] == other["mrr"] > 0
+    assert (tmp_path / "run.mod6-paper-ix.txt").exists()
+
+
+def test_a_saved_run_compares_equal_to_its_method(command):
+    run(*command, "--method", "nested", "--run", "mine.txt")
+    nested, saved = json.loads(run(*command, "--method", "nested", "--compare", "mine.txt", "--json"))
+    assert (saved["method"], saved["median_ms"], saved["intervals"]) == (
+        "mine.txt",
+        None,
+        nested["intervals"],
+    )
+    assert set(saved["p_values"].values()) == {1}
+    assert [each["method"] for each in json.loads(run(*command, "--compare", "mine.txt", "--json"))] == [
+        "melody",
+        "mine.txt",
+    ]
+    assert "\nmine.txt " in run("evaluate", "--qrels", "set/qrels.txt", "--compare", "mine.txt")
+    with pytest.raises(InputError, match=r"would change mine\.txt"):
+        run(*command, "--compare", "mine.txt", "--csv", "mine.txt")

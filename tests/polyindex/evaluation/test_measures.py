@@ -5,6 +5,7 @@ import ir_measures
 import numpy as np
 import pytest
 from ir_measures import AP, RR, IPrec, P, Success
+from scipy import stats
 
 from polyindex.evaluation.findings import Result, Row
 from polyindex.evaluation.measures import RECALL_LEVELS
@@ -62,3 +63,24 @@ def test_the_paired_test_is_the_sign_test_on_wins_and_losses():
     assert paired_p_value(means([0.5, 1]), means([0.5, 1])) == 1
     wins = np.array([1] * 15 + [0] * 5)
     assert paired_p_value(means(wins), means(1 - wins)) == pytest.approx(0.0414, abs=0.006)
+
+
+@pytest.mark.parametrize("count", [10, 150])
+def test_scipy_agrees_on_intervals_and_tests(count):
+    rng = np.random.default_rng(count)
+    first, second = (1 / rng.integers(1, worst, count) for worst in (6, 8))
+    test = stats.permutation_test(
+        (first, second), lambda a, b, axis: (a - b).mean(axis), permutation_type="samples", random_state=1
+    )
+    is_exact = count < 13
+    assert paired_p_value(means(first), means(second)) == pytest.approx(
+        test.pvalue, abs=1e-12 if is_exact else 0.02
+    )
+    interval = stats.bootstrap(
+        (first, second + 1),
+        lambda a, b, axis: a.sum(axis) / b.sum(axis),
+        paired=True,
+        method="percentile",
+        random_state=1,
+    ).confidence_interval
+    assert confidence_interval(np.column_stack([first, second + 1])) == pytest.approx(interval, abs=0.01)
