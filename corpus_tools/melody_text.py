@@ -87,6 +87,11 @@ def spelling_to_name(pitch: int, morphetic: int, *, with_octave: bool = True) ->
     return _LETTERS[step].upper() + "#" * alter + "b" * -alter + str(octave) * with_octave
 
 
+def note_to_name(notes: Notes, index: int) -> str:
+    """The name of one of a piece's notes, as the piece spells it if it does."""
+    return spelling_to_name(notes.pitch.item(index), notes.morphetic.item(index))
+
+
 def parse_melody_text(text: str) -> TypedNotes:
     """The notes of a typed melody, whether it gives lengths and octaves, and which notes are wildcards."""
     if "," in text and (comma := _DECIMAL_COMMA.search(text)):

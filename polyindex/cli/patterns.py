@@ -89,7 +89,7 @@ def show(
     json: JsonOption = False,
 ) -> None:
     """Show a pattern's notes and occurrences."""
-    from corpus_tools.melody import pitch_to_name
+    from corpus_tools.melody_text import note_to_name
     from polyindex.index import Index
 
     opened = Index.open(index, scheduler=scheduler)
@@ -109,7 +109,8 @@ def show(
         print_json(pattern.to_dict())
         return
     say(f"{pattern.id}: a {pattern.kind} of {pattern.size} notes, rated {pattern.rating:.2f}")
-    names = [pitch_to_name(note.pitch) for note in pattern.notes[:_SHOWN_NOTES]]
+    notes = opened.notes(pattern.piece)
+    names = [note_to_name(notes, index) for index in pattern.indices[:_SHOWN_NOTES]]
     say(" ".join(names) + (" ..." if pattern.size > _SHOWN_NOTES else ""))
     if pattern.limited:
         say(f"Discovery was limited: {pattern.limited}")

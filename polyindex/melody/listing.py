@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from corpus_tools.melody import Melody, pitch_to_name
+from corpus_tools.melody import Melody, melody_to_names
+from corpus_tools.melody_text import note_to_name, spelling_to_name
 from corpus_tools.notes import Notes
 from kernel_tools.arrays import Floats, Ints
 from kernel_tools.jit import inner_kernel, kernel
@@ -78,15 +79,26 @@ def to_matches(found: Alignments, rows: Ints, scores: Floats, melody: Melody, tu
     return matches
 
 
+def _name_found(notes: Notes, note: int, query: Notes, step: int) -> str:
+    """MIDI spells nothing, so a note that is the query's own, in any octave, is spelt as it was typed."""
+    pitch = notes.pitch.item(note)
+    octaves, semitones = divmod(pitch - query.pitch.item(step), 12)
+    if semitones or notes.morphetic[note] or not query.morphetic[step]:
+        return note_to_name(notes, note)
+    return spelling_to_name(pitch, query.morphetic.item(step) + 7 * octaves)
+
+
 def explain(found: Alignments, row: int, melody: Melody, notes: Notes, score: float) -> Explanation:
     """The points of each query note and of each trait, which add up to the score."""
     length, parts = len(melody.notes), []
-    columns = found.notes[row].tolist(), melody.notes.pitch.tolist(), found.note_points[row].tolist()
-    for here, (note, pitch, points) in enumerate(zip(*columns, strict=True), 1):
+    columns = found.notes[row].tolist(), melody_to_names(melody), found.note_points[row].tolist()
+    for here, (note, name, points) in enumerate(zip(*columns, strict=True), 1):
         where = (
-            "missed" if note < 0 else f"{pitch_to_name(notes.pitch.item(note))} at {notes.onset[note]:.2f} s"
+            "missed"
+            if note < 0
+            else f"{_name_found(notes, note, melody.notes, here - 1)} at {notes.onset[note]:.2f} s"
         )
-        parts.append(Explanation(f"note {here}, {pitch_to_name(pitch)}: {where}", points))
+        parts.append(Explanation(f"note {here}, {name}: {where}", points))
     other_mode = found.points.item(row) - sum(part.value for part in parts)
     others = [
         ("the tune is in the other mode", other_mode),

@@ -5,7 +5,7 @@ from statistics import mode
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus_tools.melody import pitch_to_name
+from corpus_tools.melody_text import note_to_name
 from corpus_tools.notes import Notes
 from kernel_tools.arrays import Ints
 from polyindex.hits import Hit
@@ -33,7 +33,7 @@ def explain(singing: Singing, notes: Notes, found: Alignments, row: int, score: 
         pitch, own = notes.pitch.item(path[first]), slice(first, stop)
         off = np.average(slices.pitch[own], weights=slices.weight[own]) + found.seeds.key[row] - pitch
         sung = f"sung at {slices.onset[first]:.2f} s, {off:+.1f} semitones off"
-        label = f"{pitch_to_name(pitch)} at {notes.onset[path[first]]:.2f} s: {sung}"
+        label = f"{note_to_name(notes, path[first])} at {notes.onset[path[first]]:.2f} s: {sung}"
         parts.append(Explanation(label, found.note_nats.item(row, first)))
     context = found.nats.item(row) - sum(part.value for part in parts)
     parts.append(Explanation("where the match starts, its tempo, and the size of the piece", context))

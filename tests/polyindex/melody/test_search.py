@@ -4,6 +4,7 @@ import mido
 import pytest
 from whoosh.index import open_dir
 
+import polyindex
 from corpus_tools.melody import read_melody
 from polyindex import Index, QueryError
 from polyindex.melody.query import MelodyQuery
@@ -132,3 +133,12 @@ def test_an_excerpt_has_the_match_on_its_own_track(index, tmp_path):
     ]
     assert [note.pitch for note in hits[0].notes] in tracks
     assert sum(map(len, tracks)) > len(THEME)
+
+
+def test_an_explanation_spells_notes_as_they_were_typed_or_written(tmp_path):
+    index = polyindex.Index.create(tmp_path / "ix", "melody")
+    pieces = {"unspelt": [72, 75, 79, 80, 79, 77, 75], "spelt": "F4 Ab4 C5 Db5 C5 Bb4 Ab4"}
+    index.add(pieces, patterns=False, jobs=1)
+    hits = index.search("C4 Eb4 G4 Ab4 G4 F4 Eb4", explain=True)
+    labels = {hit.id: hit.explanation.parts[1].label.split(" at ")[0] for hit in hits}
+    assert labels == {"unspelt": "note 2, Eb4: Eb5", "spelt": "note 2, Eb4: Ab4"}
