@@ -1,73 +1,26 @@
-import io
+"""The notes, bars, keys and tempos of MusicXML."""
+
 import random
-import zipfile
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from corpus_tools.errors import ReadError
-from corpus_tools.reading import parse_notes
-from corpus_tools.scores import markup
+from tests.corpus_tools.musicxml import (
+    FOUR,
+    START,
+    STOP,
+    attributes,
+    back,
+    credit,
+    note,
+    points,
+    read,
+    score,
+    zipped,
+)
 from tests.corpus_tools.mutation import check_score, mutate, mutate_tree
 
-ALTERS = {"": 0, "#": 1, "b": -1}
-
-
-def note(name, length=1, extra=""):
-    """Such as ``F#4``; ``r`` is a rest, and a leading ``+`` joins the chord."""
-    chord, name = "<chord/>" * name.startswith("+"), name.lstrip("+")
-    alter = f"<alter>{ALTERS[name[1:-1]]}</alter>" if name[1:-1] else ""
-    pitch = (
-        "<rest/>"
-        if name == "r"
-        else f"<pitch><step>{name[0]}</step>{alter}<octave>{name[-1]}</octave></pitch>"
-    )
-    return f"<note>{chord}{pitch}<duration>{length}</duration>{extra}</note>"
-
-
-def back(length, tag="backup"):
-    return f"<{tag}><duration>{length}</duration></{tag}>"
-
-
-def attributes(metre="4/4", divisions=1, extra=""):
-    time = "<time><beats>{}</beats><beat-type>{}</beat-type></time>".format(*metre.split("/"))
-    return f"<attributes><divisions>{divisions}</divisions>{time}{extra}</attributes>"
-
-
-def score(*parts, head="", listing=""):
-    """Each part is a list of bars, or a dict of them by the measure's attributes."""
-    body = ""
-    for place, bars in enumerate(parts):
-        bars = bars if isinstance(bars, dict) else {f'"{n}"': bar for n, bar in enumerate(bars, 1)}
-        measures = "".join(f"<measure number={label}>{bar}</measure>" for label, bar in bars.items())
-        body += f'<part id="P{place}">{measures}</part>'
-    return f"<score-partwise>{head}<part-list>{listing}</part-list>{body}</score-partwise>"
-
-
-def read(text):
-    return parse_notes(text if isinstance(text, bytes) else text.encode(), "a.musicxml")
-
-
-def points(*parts, **options):
-    notes = read(score(*parts, **options))
-    assert not notes.warnings
-    return list(zip(notes.beat.round(3).tolist(), notes.pitch.tolist(), strict=True))
-
-
-def zipped(members):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, text in members.items():
-            archive.writestr(name, text)
-    return file.getvalue()
-
-
-def titled(title):
-    return score([attributes() + note("D4", 4)], head=f"<movement-title>{title}</movement-title>")
-
-
-START, STOP, FOUR = '<tie type="start"/>', '<tie type="stop"/>', attributes()
 SECOND_VOICE, SECOND_STAFF = "<voice>2</voice>", "<staff>2</staff>"
 CLARINET = "<transpose><diatonic>-1</diatonic><chromatic>-2</chromatic></transpose>"
 QUINTUPLET = "<type>16th</type><time-modification><actual-notes>5</actual-notes>"
@@ -253,135 +206,6 @@ def test_every_note_has_its_printed_bar(lengths, bars):
     assert notes.bar.tolist() == [
         bar for bar, length in zip(bars, lengths.values(), strict=True) for _ in range(length)
     ]
-
-
-def credit(words, kind="", size=24):
-    kind = kind and f"<credit-type>{kind}</credit-type>"
-    place = f'font-size="{size}" justify="center" valign="top"'
-    return f"<credit>{kind}<credit-words {place}>{words}</credit-words></credit>"
-
-
-@pytest.mark.parametrize(
-    ("work", "movement", "printed", "title"),
-    [
-        ("Six Airs", "The Ferry", "", "Six Airs: The Ferry"),
-        ("Six Airs", "Six Airs, no. 2", "", "Six Airs, no. 2"),
-        ("Air", "Airy Dance", "", "Air: Airy Dance"),
-        ("Untitled score", "ferry.mxl", "", ""),
-        ("????? ??", "", "", ""),
-        ("Why?", "", "", "Why?"),
-        ("Title", "", credit("Slowly", size=14) + credit("The Ferry"), "The Ferry: Slowly"),
-        ("", "", credit("The Ferry", "title", 9) + credit("Subtitle", "subtitle"), "The Ferry"),
-        ("", "", credit("For my aunt", size=10), ""),
-    ],
-)
-def test_titles(work, movement, printed, title):
-    head = f"<work><work-title>{work}</work-title></work><movement-title>{movement}</movement-title>{printed}"
-    assert read(score([note("D4")], head=head)).title == title
-
-
-@pytest.mark.parametrize(
-    ("creators", "composer"),
-    [
-        ({"lyricist": "Poet", "composer": "Anon."}, "Anon."),
-        ({"lyricist": "Poet"}, ""),
-        ({"composer": "Composer / arranger"}, ""),
-        ({"composer": "Words by Poet\nMusic by Anon."}, "Anon."),
-        ({"composer": "Trad.\narr. Someone"}, "Trad."),
-    ],
-)
-def test_the_composer_is_no_one_else(creators, composer):
-    people = "".join(f'<creator type="{role}">{name}</creator>' for role, name in creators.items())
-    assert read(score([note("D4")], head=f"<identification>{people}</identification>")).composer == composer
-
-
-@pytest.mark.parametrize(
-    ("encoding", "title"),
-    [
-        ("UTF-16", "Süß"),
-        ("UTF-16BE", "Süß"),
-        ("windows-1252", "Süß’"),
-        ("Shift_JIS", "舟歌"),
-        ("GB2312", "小船"),
-    ],
-)
-def test_the_stated_encoding_is_used(encoding, title):
-    notes = read(f'<?xml version="1.0" encoding="{encoding}"?>{titled(title)}'.encode(encoding))
-    assert (notes.title, notes.warnings) == (title, ())
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        b'\n <?xml version="1.0"?>' + titled("A").encode(),
-        b'<?xml version="1.0" encoding="UTF-16"?>' + titled("A").encode(),
-        ('<?xml version="1.0" encoding="UTF-8"?>' + titled("A")).encode("utf-16"),
-        b'<?xml version="1.0" encoding="nonesuch"?>' + titled("A").encode(),
-        titled("Süß").encode("latin-1"),
-        titled("Salt & Pepper\x0b").encode(),
-        titled("A").replace("<score-partwise", '<score-partwise xmlns="urn:x"').encode(),
-        titled("A").encode() + b"\0\0",
-    ],
-)
-def test_a_fault_outside_the_notes_costs_none(data):
-    assert read(data).pitch.tolist() == [62]
-
-
-def test_damage_is_named():
-    text = score([FOUR + note("D4") + note("H4") + note("E4"), note("F4")])
-    notes = read(text[: text.index("</measure>")])
-    assert (notes.beat.tolist(), notes.pitch.tolist()) == ([0, 2], [62, 64])
-    assert [warning[:24] for warning in notes.warnings] == [
-        "bar 1: a note whose pitc",
-        "damaged XML, so notes ma",
-    ]
-    with pytest.raises(ReadError, match="damaged XML"):
-        read(text[:60])
-    with pytest.raises(ReadError, match="damaged XML"):
-        read(titled("&#xD800;"))
-
-
-def test_entities_give_text_but_never_grow_or_read_files(tmp_path):
-    (tmp_path / "own.dtd").write_text('<!ENTITY x "from the file">')
-    uri = (tmp_path / "own.dtd").as_uri()
-    doctype = f'<!DOCTYPE score-partwise SYSTEM "{uri}" [{{}}]>'.format
-    assert read(doctype('<!ENTITY y "Air">') + titled("&y; &agrave; &amp;y; &x;")).title == "Air à &y; &x;"
-    assert read(doctype(f'<!ENTITY % p SYSTEM "{uri}">%p;') + titled("&x;")).title == "&x;"
-    with pytest.raises(ReadError, match="entities"):
-        read(doctype(f'<!ENTITY x SYSTEM "{uri}">') + titled("&x;"))
-    nested = '<!ENTITY e0 "la">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
-    with pytest.raises(ReadError, match="damaged XML"):
-        read(doctype(nested) + titled("&e12;"))
-
-
-def test_too_many_tags_are_refused(monkeypatch):
-    monkeypatch.setattr(markup, "MAX_XML_NODES", 100)
-    with pytest.raises(ReadError, match="too many XML tags"):
-        read(score([note("D4") * 20]))
-
-
-def test_the_score_in_an_mxl_is_found():
-    container = {"META-INF/container.xml": '<container><rootfile full-path="é.xml"/></container>'}
-    assert read(zipped({"part.xml": titled("Part"), **container, "é.xml": titled("Air")})).title == "Air"
-    assert read(zipped({**container, "b.xml": titled("Only"), "__MACOSX/._b.xml": ""})).title == "Only"
-    with pytest.raises(ReadError, match="2 scores"):
-        read(zipped({"a.xml": titled("A"), "b.xml": titled("B")}))
-    with pytest.raises(ReadError, match="too large"):
-        read(zipped({"a.xml": " " * (33 << 20)}))
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("<project/>", "root is <project>"),
-        ("<museScore/>", "export it"),
-        ("<opus/>", "list of scores"),
-        ("hello", "not XML"),
-    ],
-)
-def test_other_xml_gets_its_cause(text, cause):
-    with pytest.raises(ReadError, match=cause):
-        read(text)
 
 
 BEATS = st.lists(
