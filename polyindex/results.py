@@ -1,9 +1,15 @@
 """What every list of results can do."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import field
 from typing import Any, SupportsIndex, TypeVar, cast, overload
 
 Item = TypeVar("Item")
+
+
+def column(compute: Callable[[Any], Item]) -> Item:
+    """A property that counts as a field of its dataclass, so that a DataFrame has a column for it."""
+    return cast(Item, field(init=False, repr=False, compare=False, default=property(compute)))
 
 
 class Listed:

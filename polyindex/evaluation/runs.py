@@ -42,7 +42,7 @@ def read_run(path: Path) -> Run:
     for line, cells in read_rows(path, _SPACED):
         rank, score = map(cell_to_number, cells[3:5]) if len(cells) == _COLUMNS else (math.nan, math.nan)
         if not math.isfinite(rank + score):
-            if scores or cells[1:2] == ["Q0"]:
+            if scores or (cells[1:2] == ["Q0"] and "".join(cells[3:4]).lower() != "rank"):
                 raise InputError(f"{path}, line {line}: cannot read '{' '.join(cells)[:80]}': {_FORM}")
             continue
         query, piece = unquote(cells[0]), unquote(cells[2])

@@ -7,7 +7,7 @@ from typing import Any, overload
 from corpus_tools.notes import Notes
 from polyindex.display import notebook
 from polyindex.display.times import bar_or_clock
-from polyindex.results import Listed
+from polyindex.results import Listed, column
 
 
 @dataclass
@@ -58,6 +58,8 @@ class Pattern:
         "section", "theme", "subject", "countersubject" or "motif"; "pattern" if the method does not say.
     category_size
         How many discovered patterns the exemplar stands for.
+    size
+        The number of notes in the exemplar.
     """
 
     indices: list[int] = field(repr=False)
@@ -65,11 +67,7 @@ class Pattern:
     rating: float
     category_size: int
     occurrences: list[Occurrence]
-
-    @property
-    def size(self) -> int:
-        """The number of notes in the exemplar."""
-        return len(self.indices)
+    size: int = column(lambda self: len(self.indices))
 
     def to_dict(self) -> dict[str, Any]:
         """The pattern as JSON holds it."""

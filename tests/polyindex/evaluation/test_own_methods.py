@@ -9,8 +9,10 @@ import pytest
 from ir_measures import AP, P, Success
 
 import polyindex
+from corpus_tools.melody import read_melody
 from polyindex import InputError, PolyindexWarning, evaluate
 from polyindex.evaluation.trec import encode_id, format_qrels
+from polyindex.query.formulations import melody_to_words
 from tests.music import moved, tune
 
 QUERIES = {f"q{seed}": moved(tune(seed, 60)[5:19], 3, 1.2) for seed in range(2, 8)}
@@ -171,9 +173,6 @@ def test_methods_on_indexes_of_their_own(tunes_index, tmp_path):
 
 
 def test_mod_is_the_operator_over_the_query_s_words(tunes_index):
-    from corpus_tools.melody import read_melody
-    from polyindex.query.formulations import melody_to_words
-
     typed = {
         name: f"#mod5({' '.join(melody_to_words(read_melody(query), tunes_index.profile))})"
         for name, query in QUERIES.items()
