@@ -93,11 +93,8 @@ def explain(found: Alignments, row: int, melody: Melody, notes: Notes, score: fl
     length, parts = len(melody.notes), []
     columns = found.notes[row].tolist(), melody_to_names(melody), found.note_points[row].tolist()
     for here, (note, name, points) in enumerate(zip(*columns, strict=True), 1):
-        where = (
-            "missed"
-            if note < 0
-            else f"{_name_found(notes, note, melody.notes, here - 1)} at {notes.onset[note]:.2f} s"
-        )
+        found_as = _name_found(notes, note, melody.notes, here - 1) if note >= 0 else ""
+        where = f"{found_as} at {notes.onset[note]:.2f} s" if found_as else "missed"
         parts.append(Explanation(f"note {here}, {name}: {where}", points))
     other_mode = found.points.item(row) - sum(part.value for part in parts)
     others = [

@@ -15,7 +15,7 @@ from polyindex.store.origins import Traceable
 from polyindex.store.snapshot import RecordSet
 
 
-@dataclass
+@dataclass(kw_only=True)
 class StoredPattern(Pattern, Traceable):
     """A pattern in an index. Its id is the piece's, then ``#p`` and its rank in the piece.
 

@@ -9,6 +9,7 @@ asked about, and the others of the piece that was found.
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, get_args
 
+from polyindex.results import column
 from polyindex.versions.settings import SETTINGS
 
 Relation = Literal["copy", "version", "tune", "harmony", "passage"]
@@ -44,6 +45,10 @@ class Passage:
         """Its length in the query."""
         return self.query_end - self.query_start
 
+    def to_dict(self) -> dict[str, Any]:
+        """The passage as JSON data."""
+        return asdict(self)
+
 
 @dataclass
 class Version:
@@ -62,6 +67,10 @@ class Version:
         The share of each piece's notes that lie within the passages.
     passages
         In the query's time order.
+    is_leak
+        Whether one piece gives the other away: any convincing hit but a passage that is little of both.
+    start, end
+        Where the longest passage lies in this piece.
     """
 
     id: str
@@ -74,9 +83,7 @@ class Version:
     share: float
     passages: list[Passage]
 
-    @property
-    def is_leak(self) -> bool:
-        """Whether one piece gives the other away: any convincing hit but a passage that is little of both."""
+    def _is_leak(self) -> bool:
         is_contained = max(self.query_share, self.share) >= SETTINGS.most_share
         return self.convincing and (self.relation != "passage" or is_contained)
 
@@ -85,20 +92,13 @@ class Version:
         """The longest passage."""
         return max(self.passages, key=lambda passage: passage.seconds)
 
-    @property
-    def start(self) -> float:
-        """Where the longest passage starts in this piece."""
-        return self.longest.start
-
-    @property
-    def end(self) -> float:
-        """Where the longest passage ends in this piece."""
-        return self.longest.end
+    is_leak: bool = column(_is_leak)
+    start: float = column(lambda self: self.longest.start)
+    end: float = column(lambda self: self.longest.end)
 
     def to_dict(self) -> dict[str, Any]:
         """The hit as JSON data."""
-        places = {"start": self.start, "end": self.end, "longest": asdict(self.longest)}
-        return asdict(self) | places | {"is_leak": self.is_leak}
+        return asdict(self) | {"longest": self.longest.to_dict()}
 
 
 @dataclass
@@ -123,42 +123,46 @@ class Member:
     closest: str
     score: float
 
+    def to_dict(self) -> dict[str, Any]:
+        """The member as JSON data."""
+        return asdict(self)
+
 
 @dataclass
 class Cluster:
     """The files of one piece of music, by version and then by id."""
 
     members: list[Member]
-
-    @property
-    def ids(self) -> list[str]:
-        """The members' ids."""
-        return [member.id for member in self.members]
+    ids: list[str] = column(lambda self: [member.id for member in self.members])  # noqa: RUF009
 
     def to_dict(self) -> dict[str, Any]:
         """The cluster as JSON data."""
-        return {"ids": self.ids, **asdict(self)}
+        return asdict(self)
 
 
 @dataclass
 class Overlap:
-    """An outside file, the pieces that share music with it, best first, and why it was `skipped`, if so."""
+    """An outside file, the pieces that share music with it, best first, and why it was `skipped`, if so.
+
+    Attributes
+    ----------
+    verdict
+        The closest relation among the hits, else ``clear`` or ``skipped``.
+    is_leak
+        Whether any hit is a leak, as a verbatim excerpt is, though its verdict is only ``passage``.
+    """
 
     file: str
     versions: list[Version]
     skipped: str | None = None
 
-    @property
-    def verdict(self) -> str:
-        """The closest relation among the hits, else ``clear`` or ``skipped``."""
+    def _verdict(self) -> str:
         relations = {version.relation for version in self.versions}
         otherwise = "skipped" if self.skipped else "clear"
         return next((str(relation) for relation in get_args(Relation) if relation in relations), otherwise)
 
-    @property
-    def is_leak(self) -> bool:
-        """Whether any hit is a leak, as a verbatim excerpt is, though its verdict is only ``passage``."""
-        return any(version.is_leak for version in self.versions)
+    verdict: str = column(_verdict)
+    is_leak: bool = column(lambda self: any(version.is_leak for version in self.versions))
 
     def to_dict(self) -> dict[str, Any]:
         """The overlap as JSON data."""

@@ -63,6 +63,7 @@ LISTS = {
     "similar": lambda index: index.similar("a.mid"),
     "duplicates": lambda index: index.duplicates(jobs=1),
     "against": lambda index: index.duplicates(against={"new": piece(1)}, jobs=1),
+    "split": lambda index: index.split(0.3, jobs=1),
     "pieces": lambda index: index.pieces(),
     "patterns": lambda index: index.patterns(),
     "notes": lambda index: index.notes("a.mid"),
