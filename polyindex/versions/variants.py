@@ -14,6 +14,7 @@ import numpy as np
 from kernel_tools.arrays import Floats, Ints, Mask
 from kernel_tools.jit import inner_kernel, kernel
 from polyindex.passages.plain_notes import Plain
+from polyindex.store.peers import gather
 from polyindex.store.snapshot import RecordSet
 from polyindex.versions.settings import SETTINGS
 from polyindex.versions.tunes import (
@@ -42,12 +43,20 @@ class Variant(NamedTuple):
     convincing: bool
 
 
+class _Lead(NamedTuple):
+    likeness: float
+    key: int
+    tune: Tunes
+
+
 def find_variants(
     records: RecordSet, allowed: Mask, notes: Plain, count: int, left_out: Callable[[int], bool]
 ) -> list[Variant]:
     """The `count` tunes or fewer that are most like these notes, if they are a tune."""
-    own = to_tune(notes) if count else None
-    if own is None or not len(numbers := nearest_tunes(records, allowed, own, max(_TUNE.pieces, count + 1))):
+    if (own := to_tune(notes) if count else None) is None:
+        return []
+    if not len(numbers := nearest_tunes(records, allowed, own, max(_TUNE.pieces, count + 1))):
+        _choose_leads(records, numbers, np.empty(0))  # the other shards wait for this one's
         return []
     others = read_tunes(records, numbers)
     likeness, shifts = align_tunes(own, others)
@@ -55,11 +64,12 @@ def find_variants(
     best = np.fromiter(
         islice((place for place in order if not left_out(int(numbers[place]))), count), np.int64
     )
+    leads = _choose_leads(records, numbers[best], likeness[best])
     if not len(best):
         return []
-    scores = _with_kin(records, numbers[best], likeness[best])
+    scores = _with_kin(records, numbers[best], likeness[best], leads)
     sizes = np.sqrt(len(notes.onset) * np.diff(others.bounds))
-    is_convincing = likeness >= _chance(sizes, count_tunes(records))
+    is_convincing = likeness >= _chance(sizes, records.whole(count_tunes))
     return [
         Variant(int(numbers[place]), min(score, 1), int(shifts[place]), bool(is_convincing[place]))
         for place, score in zip(best.tolist(), scores.tolist(), strict=True)
@@ -72,16 +82,26 @@ def _chance(sizes: Floats, tunes: int) -> Floats:
     return np.asarray(np.sqrt(_TUNE.chance_notes * math.log(max(tunes, _TUNE.usual_tunes)) / sizes))
 
 
-def _with_kin(records: RecordSet, numbers: Ints, likeness: Floats) -> Floats:
+def _choose_leads(records: RecordSet, numbers: Ints, likeness: Floats) -> list[_Lead]:
+    """The closest tunes of all shards. This shard's are given best first."""
+    own = [
+        _Lead(likeness.item(at), records.keys.item(numbers[at]), read_tunes(records, numbers[at : at + 1]))
+        for at in range(min(_TUNE.leads, len(numbers)))
+    ]
+    leads = (lead for each in gather("leads", own) for lead in each)
+    return sorted(leads, key=lambda lead: (-lead.likeness, lead.key))[: _TUNE.leads]
+
+
+def _with_kin(records: RecordSet, numbers: Ints, likeness: Floats, leads: list[_Lead]) -> Floats:
     """Raise each tune towards the closest ones that it resembles: a family is a chain of variants.
 
-    The tunes are best first. None passes the tune through which it rose.
+    None passes the tune through which it rose.
     """
     order = numbers.argsort()
     others, through = read_tunes(records, numbers[order]), likeness.copy()
-    for lead in range(min(_TUNE.leads, len(numbers))):
-        onward, _ = align_tunes(read_tunes(records, numbers[lead : lead + 1]), others)
-        through[order] = np.maximum(through[order], np.minimum(onward, likeness[lead]))
+    for lead in leads:
+        onward, _ = align_tunes(lead.tune, others)
+        through[order] = np.maximum(through[order], np.minimum(onward, lead.likeness))
     return np.asarray(likeness + _TUNE.kin_share * (through - likeness))
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 from distributed import Client
@@ -34,6 +35,11 @@ class Cluster:
         self.workers = [self._start("worker", self.address, *options, cwd=folder) for folder in folders]
         with Client(self.address) as client:
             client.wait_for_workers(len(folders), timeout=120)
+
+
+def process_seconds(_):
+    """A task that gives a worker's CPU time."""
+    return time.process_time()
 
 
 class Fatal(MelodyQuery):
