@@ -3,8 +3,8 @@
     python -m benchmarks.cluster CORPUS QUERIES WORK [--shards 2] [--sets pop,themes] [--every 1]
 
 Builds the whole index and the shards in WORK, without patterns, and starts a worker on loopback in each
-shard's folder. Each query goes to the one index and then to the cluster. "CPU" adds up all processes, so
-unlike the waiting time it does not fall with more cores, nor rise on a busy machine.
+shard's folder. Each query goes to the one index and then to the cluster. "CPU" is that of the asking
+process and the busiest worker, so it is about what the waiting time is with a free core for each.
 """
 
 import argparse
@@ -43,10 +43,10 @@ def built(folder: Path, corpus: Path, shard: str = "1/1") -> Index:
     return index
 
 
-def cpu_seconds(index: Index) -> float:
-    """Of this process and the workers."""
-    workers = index.shards.ask(process_seconds) if index.scheduler else []
-    return sum(workers) + time.process_time()
+def cpu_seconds(index: Index) -> Any:
+    """Of this process, and then of each worker."""
+    workers = index.shards.ask(process_seconds) if index.scheduler else [0.0]
+    return np.array([time.process_time(), *workers])
 
 
 def run(index: Index, search: Callable[[Index, Any], Any], query: Any) -> tuple[list[Any], float, float]:
@@ -56,7 +56,8 @@ def run(index: Index, search: Callable[[Index, Any], Any], query: Any) -> tuple[
         found = list(search(index, query))
     except QueryError:
         found = []
-    return found, time.perf_counter() - start, cpu_seconds(index) - 2 * second + first
+    waited, (own, *workers) = time.perf_counter() - start, cpu_seconds(index) - 2 * second + first
+    return found, waited, own + max(workers)
 
 
 def reciprocal_rank(hits: list[Any], relevant: dict[str, float]) -> float:

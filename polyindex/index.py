@@ -390,7 +390,7 @@ class Index:
 
     def pieces(self, *, where: str | None = None) -> contents.Listing[Piece]:
         """The pieces in order of id, as a sequence that reads only the entries that are used."""
-        return browsing.list_pieces(self.shards, where)
+        return browsing.list_pieces(self.collection, where)
 
     def pattern(self, pattern_id: str) -> StoredPattern:
         """A stored pattern."""
@@ -400,7 +400,7 @@ class Index:
         self, piece_id: str | None = None, *, where: str | None = None
     ) -> contents.Listing[StoredPattern]:
         """The patterns of one piece or of all, by piece and then best first, as a sequence like `pieces`."""
-        return browsing.list_patterns(self.shards, piece_id, where)
+        return browsing.list_patterns(self.shards if piece_id else self.collection, piece_id, where)
 
     def excerpt(self, hit: "Hit | Occurrence", *, context: float = 2.0) -> bytes:
         """A MIDI file of a hit with `context` seconds on each side, and the match on its own track."""

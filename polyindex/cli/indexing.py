@@ -68,12 +68,16 @@ def index_command(
         with opened, show_progress() as progress:
             options: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "progress": progress}
             summary = opened.add(*paths, patterns=patterns, metadata=metadata, dry_run=dry_run, **options)
+            held = opened.snapshot.commit.shard
     _tell_problems(summary, dry_run)
     if json:
         print_json(summary.to_dict())
     else:
+        share = f", which takes only shard {held} of the files" + "," * dry_run if held.of > 1 else ""
         _say_changes(
-            summary, f"Pieces in {index}{' after this run' if dry_run else ''}: {summary.pieces:,}", dry_run
+            summary,
+            f"Pieces in {index}{share}{' after this run' if dry_run else ''}: {summary.pieces:,}",
+            dry_run,
         )
 
 

@@ -49,7 +49,7 @@ class Lines:
     def converse(self, calls: Sequence[Call]) -> list[Any]:
         """Run the calls as peers, and give the results. Raises the first one's error, or WorkerLostError."""
         requests = [(call.worker, pickle.dumps((call.task, call.arguments))) for call in calls]
-        outcomes = _wait(self._converse(requests))
+        outcomes = _wait(self._converse(requests)) if calls else []
         for outcome in outcomes:
             if outcome.error:
                 raise outcome.error

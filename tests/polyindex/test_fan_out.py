@@ -45,6 +45,8 @@ def world(tmp_path_factory):
         machine.mkdir()
     with ExitStack() as exits:
         cluster = Cluster(folder, exits)
+        with pytest.raises(PolyindexError, match="none of the 0 worker"):
+            Index.open("ix", scheduler=cluster.address)
         cluster.start_workers(*machines)
         music, table = write(folder / "music", FILES), folder / "fields.csv"
         # Only one cell, and so one shard, shows that the day comes first.

@@ -11,6 +11,7 @@ from polyindex import Index, InputError, PolyindexWarning
 from tests.music import tune
 from tests.polyindex.indexing.building import add, build, command, ids, numbered, write, zipped
 
+pytestmark = pytest.mark.filterwarnings("ignore:the results are partial")
 METHODS = ("bm25", "sum", "nested", "and", "or")
 
 
