@@ -71,6 +71,8 @@ def evaluate_command(
     labels, inputs = [each.method.label for each in entrants], [each.path for each in entrants]
     outputs = [*(run_paths(run, labels) if run and run.name else [run]), report, csv]
     check_outputs(list(filter(None, outputs)), list(filter(None, (queries, qrels, *index, *inputs))))
+    if index[1:]:
+        tell(f"The {len(index)} indexes are searched as one. To compare them, give --method M@DIR for each.")
     own_indexes = [each.path for each in entrants if not each.method.is_outside]
     needs_index = index != DEFAULT_INDEX or not own_indexes or None in own_indexes
     common = open_here_or_on_workers(index, scheduler) if needs_index else nullcontext()

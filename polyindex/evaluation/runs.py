@@ -19,7 +19,7 @@ Ranking = list[tuple[str, float]]
 
 _FORM = "a line is 'QUERY Q0 PIECE RANK SCORE TAG', such as 'q1 Q0 bach/fugue.mid 1 0.93 mine'"
 _SPACED = re.compile(r"(\S+)\s+(\d+|[Qq]0)\s+(\S|\S.*\S)\s+(\d+)\s+(\S+)\s+(\S+)")
-_COLUMNS = 6
+_WIDTHS = 5, 6  # the tag means nothing
 
 
 class Run(NamedTuple):
@@ -40,7 +40,8 @@ def read_run(path: Path) -> Run:
     scores: dict[str, dict[str, float]] = {}
     ranks: dict[tuple[str, str], float] = {}
     for line, cells in read_rows(path, _SPACED):
-        rank, score = map(cell_to_number, cells[3:5]) if len(cells) == _COLUMNS else (math.nan, math.nan)
+        is_whole = len(cells) in _WIDTHS and all(cells[:3])
+        rank, score = map(cell_to_number, cells[3:5]) if is_whole else (math.nan, math.nan)
         if not math.isfinite(rank + score):
             if scores or (cells[1:2] == ["Q0"] and "".join(cells[3:4]).lower() != "rank"):
                 raise InputError(f"{path}, line {line}: cannot read '{' '.join(cells)[:80]}': {_FORM}")

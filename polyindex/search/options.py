@@ -47,7 +47,8 @@ class Options:
                 if name == "method" and (width := _MOD.fullmatch(given)):
                     given = f"mod{width[1]}"
                 elif given not in choices:
-                    raise QueryError(f"there is no {name} '{given}': use one of {', '.join(choices)}")
+                    hint = "; N is a width from 1 to 999, as in mod6" * given.lstrip("#").startswith("mod")
+                    raise QueryError(f"there is no {name} '{given}': use one of {', '.join(choices)}{hint}")
                 object.__setattr__(self, name, given)
         require_type("top", self.top, (int, Integral), "a whole number")
         if self.top < 1:

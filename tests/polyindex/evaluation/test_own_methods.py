@@ -117,6 +117,7 @@ def test_ir_measures_gets_our_figures_from_an_unsorted_run_with_ties(tunes_index
     [
         "q2 Q0 copy%20100%25.mid 1 2.5 t\nq2 Q0 p2.mid 2 1e-3 t",
         "\ufeff# mine\r\nq2\tQ0\tcopy 100%.mid\t1\t2.5\tt\r\n\r\nq2\tQ0\tp2.mid\t2\t-1\tt\r\n",
+        "q2 Q0 copy%20100%25.mid 1 2\nq2 Q0 p2.mid 2 1",
         "q2 0 copy 100%.mid 0 2.5 t\nq2 0 p2.mid 1 1 t\n",
         "query;Q0;piece;rank;score;tag\nq2;Q0;copy 100%.mid;1;2,5;t\nq2;Q0;p2.mid;2;2,4;t\n",
     ],
@@ -134,6 +135,7 @@ def test_runs_as_people_save_them(tunes_index, tmp_path, text):
         ("q2 Q0 p2.mid 1 nan t\nq2 Q0 p3.mid 2 1 t\n", "line 1: cannot read"),
         ("q2 Q0 p2.mid 1 1 t\nq2 Q0 p3.mid 2\n", "line 2: cannot read"),
         ("q2 Q0 p2.mid 1 1 t\nq2 Q0 p2.mid 1 1 u\n", "holds one method"),
+        ("q2\tQ0\tp2.mid\t1\t1\tt\nTotal\t\t\t1\t1\t\n", "line 2: cannot read"),
         ("other Q0 p2.mid 1 1 t\n", "share no id"),
         ("q2 Q0 music/p2.mid 1 1 t\n", "lacks every piece"),
     ],
