@@ -84,8 +84,8 @@ def similar(
 def duplicates(
     index: IndexOption = DEFAULT_INDEX,
     against: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Check this folder, archive or file against the index instead."),
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="Check this folder, archive or file instead. It may be repeated."),
     ] = None,
     where: WhereOption = None,
     jobs: JobsOption = None,
@@ -94,11 +94,11 @@ def duplicates(
     json: JsonOption = False,
 ) -> None:
     """Group the files that are the same piece, or check outside files against the index."""
-    check_outputs([csv] if csv else [], [*index, against] if against and against.is_file() else index)
+    check_outputs([csv] if csv else [], [*index, *filter(Path.is_file, against or ())])
     with open_on_shared_disk(index, scheduler) as opened, show_progress() as progress:
         load_numba()
         found: list[Any] = opened.duplicates(
-            against=against, where=where, jobs=jobs, scheduler=scheduler, progress=progress
+            against=against or None, where=where, jobs=jobs, scheduler=scheduler, progress=progress
         )
         total = len(opened.pieces(where=where))
     if against:

@@ -1,5 +1,6 @@
 """Pieces and tables that are given in memory."""
 
+import json
 import shutil
 
 import numpy as np
@@ -13,6 +14,7 @@ from tests.polyindex.indexing.building import (
     add,
     best,
     build,
+    command,
     contents,
     counts,
     ids,
@@ -167,6 +169,10 @@ def test_against_takes_what_add_takes(tmp_path):
         (other / "p1.mid").as_posix(): "clear",
         (music / "p1.mid").as_posix(): "copy",
     }
+    printed = command(
+        "duplicates", "--index", index.path, "--against", other, "--against", music, "--jobs", 1, "--json"
+    )
+    assert [each["verdict"] for each in json.loads(printed.stdout)] == ["copy", "copy", "clear"]
     with pytest.warns(PolyindexWarning, match="broken was not checked"):
         assert verdicts({"broken": b"MThd"}) == {"broken": "skipped"}
     with pytest.raises(InputError, match="empty"):
