@@ -142,6 +142,10 @@ class Hit(Place, Traceable):
             data["explanation"] = self.explanation.to_dict()
         return data
 
+    def all_places(self) -> list[Place]:
+        """The best place, and then the others."""
+        return [Place(*_FIELDS(self), operands=self.operands), *self.places]
+
     def operand_starts(self) -> str:
         """Where each operand starts, for a table: its bar and beat, or its time. It is empty for just one."""
         starts = [

@@ -34,6 +34,8 @@ _TIMED_HEAD = re.compile(
 )
 _OTHER_UNIT = re.compile(r"#(od|uw)n?[0-9.]+[a-z]*")
 _BRACKET = re.compile("[()]")
+_NEXT_OPERAND = re.compile(r"[\s,]#[A-Za-z]{2}[\w.]*\s*\(")  # no notation has this
+_NEVER_CLOSED = "this bracket is never closed"
 _WEIGHT = re.compile(r"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _ALIASES = {"": "od", "odn": "od", "uwn": "uw", "modn": "mod"}
 _NAMED: dict[str, type[Operator]] = {**OPERATORS, Overlap.name: Overlap}
@@ -120,6 +122,8 @@ class _Reader:
     def __init__(self, text: str, start: int, profile: Profile, field: str, notation: str = AUTO) -> None:
         self._text, self._field, self._encoding = text, field, paper_encoding(profile.paper)
         self.token, self.start, self._words, self._notation = "", start, 0, notation
+        self._lacks_bracket = _closing(text, start) is None
+        self._openings: list[int] = []  # the brackets of the operators that are being read
         self._advance()
 
     def _advance(self) -> None:
@@ -161,8 +165,8 @@ class _Reader:
         if self.token != "(":
             raise self.fault(f"expected '(' after #{kind.name}", kind)
         opening, end = self.start, _closing(self._text, self.start)
-        if end is None:
-            raise self.fault("this bracket is never closed", kind)
+        if end is None or _NEXT_OPERAND.search(self._text, opening, end):
+            raise self.fault(_NEVER_CLOSED, kind)
         self.token = self._text[opening:end]
         self._advance()
         try:
@@ -176,22 +180,30 @@ class _Reader:
         start, (operator, measures) = self.start, self._head()
         if depth == MAX_DEPTH:
             raise self.fault(f"operators are nested too deeply (the limit is {MAX_DEPTH})")
-        if parent and parent.needs_positions and not (operator.has_positions or operator.has_times):
+        is_misplaced = (
+            parent and parent.needs_positions and not (operator.has_positions or operator.has_times)
+        )
+        if self._lacks_bracket and depth > 1 and (is_misplaced or operator is parent):
+            # The text's last bracket would close this parent, and leave the blame on the outermost.
+            raise self.fault(_NEVER_CLOSED, parent, self._openings[-1])
+        if parent and is_misplaced:
             raise self.fault(parent.misplaced(operator.name), parent)
         self._advance()
         if self.token != "(":
             raise self.fault(f"expected '(' after #{operator.name}", operator)
-        opening, weights, operands = self.start, [], []
+        weights, operands = [], []
+        self._openings.append(self.start)
         self._advance()
         while self.token != ")":
             if not self.token:
-                raise self.fault("this bracket is never closed", operator, opening)
+                raise self.fault(_NEVER_CLOSED, operator, self._openings[-1])
             if self.token in _ELLIPSES and operator is Sum:  # as the paper prints its query
                 self._advance()
                 continue
             if operator is WeightedSum:
                 weights.append(self._weight())
             operands.append(self.operand(operator, depth + 1))
+        self._openings.pop()
         self._advance()
         try:
             arguments: list[Any] = [weights, operands] if operator is WeightedSum else [*measures, operands]

@@ -4,38 +4,29 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from corpus_tools.export import notes_to_midi, notes_to_wav
 from corpus_tools.melody import Melody, read_melody, read_passage
-from corpus_tools.notes import Notes
 from polyindex.display.rolls import notes_to_roll
 from polyindex.engraving.engravings import engrave_passage
 from polyindex.engraving.marks import Marks
 from polyindex.errors import InputError, QueryError, warn
-from polyindex.hits import Hit, Hits, Place, altered_notes, missed_notes
+from polyindex.hits import Hits
 from polyindex.index import Index
 from polyindex.query.formulations import formulate
 from polyindex.search.options import Options
 from polyindex.search.source import RemoteText, Upload, is_structured, read_music, read_notes, read_singing
-from polyindex.singing.matches import sung_line
-from polyindex.singing.singing import Singing
 from polyindex.web import requests
 from polyindex.web.melodies import melody_to_dict, tidy
 from polyindex.web.settings import SETTINGS
+from polyindex.web.stamps import checked, stamp, unchanged_notes, with_stamps
 
 Json = dict[str, Any]
-
-_LEAST_CONTEXT = 0.75  # seconds
-
-
-def _find(index: Index, asked: requests.TextSearch) -> Hits:
-    return index.search(RemoteText(asked.q), **asked.keywords())
 
 
 def search(index: Index, asked: requests.TextSearch) -> list[Json]:
     """The hits for a query's text."""
-    return _listed(_find(index, asked))
+    return _listed(index.search(RemoteText(asked.q), **asked.keywords()))
 
 
 def search_file(index: Index, asked: requests.FileSearch, upload: Upload) -> list[Json]:
@@ -50,51 +41,9 @@ def _listed(hits: Hits) -> list[Json]:
     return hits.to_list()
 
 
-def results(index: Index, asked: requests.TextSearch) -> Json:
-    """The hits, with all that is needed to draw and play them."""
-    return _results(index, _find(index, asked))
-
-
-def file_results(index: Index, asked: requests.FileSearch, upload: Upload) -> Json:
-    """As `results`, for a file."""
-    return _results(index, index.search(upload, **asked.keywords()))
-
-
-def _results(index: Index, hits: Hits) -> Json:
-    return {
-        "read_as": hits.read_as,
-        "remarks": hits.remarks,
-        "hits": [_drawable(index, hit, hits.melody) for hit in hits],
-    }
-
-
-def _roll_around(notes: Notes, place: Place) -> Json:
-    context = min(SETTINGS.context_seconds, max((place.end - place.start) / 2, _LEAST_CONTEXT))
-    start = max(place.start - context, min(place.start, 0))
-    return notes_to_roll(notes, start, min(place.end + context, start + SETTINGS.passage_seconds))
-
-
-def _drawable(index: Index, hit: Hit, melody: Melody | None) -> Json:
-    notes = index.notes(hit.piece)
-    rolls = [_roll_around(notes, hit)]
-    for operand in hit.operands:
-        if not any(
-            roll["start"] <= operand.start + 1e-3 and operand.end <= roll["end"] + 1e-3 for roll in rolls
-        ):
-            rolls += [] if operand.indices == hit.indices else [_roll_around(notes, operand)]
-    return {
-        **hit.to_dict(),
-        "roll": rolls[0],
-        "more_rolls": rolls[1:],
-        "missed_notes": missed_notes(hit, melody),
-        "altered_notes": altered_notes(hit, melody),
-        "sung_line": sung_line(melody, hit) if isinstance(melody, Singing) else [],
-    }
-
-
 def text_melody(index: Index, asked: requests.TextMelody) -> Json:
     """The melody or passage that a query's text stands for."""
-    return melody_to_dict(_melody(index, asked.q, Options(**asked.keywords())))
+    return melody_to_dict(_melody(index, asked.q, Options(**asked.keywords()), wildcards=True))
 
 
 def formulation(index: Index, asked: requests.Formulation) -> Json:
@@ -103,10 +52,10 @@ def formulation(index: Index, asked: requests.Formulation) -> Json:
     return {"text": str(formulate(line, asked.method.lower(), index.profile, Options.words))}
 
 
-def _melody(index: Index, text: str, options: Options) -> Melody:
+def _melody(index: Index, text: str, options: Options, *, wildcards: bool = False) -> Melody:
     if is_structured(text):
         raise QueryError("a structured query is not a melody")
-    music = read_music(RemoteText(text), options, index.shards)
+    music = read_music(RemoteText(text), options, index.shards, wildcards=wildcards)
     return music if isinstance(music, Melody) else tidy(read_passage(music))
 
 
@@ -124,22 +73,18 @@ def file_melody(_: Index, asked: requests.FileMelody, upload: Upload) -> Json:
 
 def selection_melody(index: Index, asked: requests.Selection) -> Json:
     """Some of a piece's notes as a melody, or as a passage if they are not one line."""
-    notes = index.notes(asked.id)
-    return melody_to_dict(tidy(read_passage(notes.take(_checked(asked.indices, notes)))))
-
-
-def _checked(indices: Sequence[int], notes: Notes) -> NDArray[np.int64]:
-    if not all(0 <= place < len(notes) for place in indices):
-        raise InputError(f"the piece's notes are numbered from 0 to {len(notes) - 1}")
-    return np.unique(np.array(indices, np.int64))
+    notes = unchanged_notes(index, asked)
+    return melody_to_dict(tidy(read_passage(notes.take(checked(asked.indices, notes)))))
 
 
 def piece(index: Index, asked: requests.OnePiece) -> Json:
     """A piece's entry, notes and patterns."""
+    notes = unchanged_notes(index, asked)
     return {
         **index.piece(asked.id).to_dict(),
-        "roll": notes_to_roll(index.notes(asked.id)),
-        "patterns": [pattern.to_dict() for pattern in index.patterns(asked.id)],
+        "stamp": stamp(notes),
+        "roll": notes_to_roll(notes),
+        "patterns": [pattern.to_dict() | {"stamp": stamp(notes)} for pattern in index.patterns(asked.id)],
     }
 
 
@@ -150,7 +95,8 @@ def pieces(index: Index, page: requests.Page) -> Json:
 
 def patterns(index: Index, page: requests.Page) -> Json:
     """A page of patterns."""
-    return _paged(index.patterns(where=page.where), page)
+    paged = _paged(index.patterns(where=page.where), page)
+    return paged | {"items": with_stamps(index, paged["items"], "piece")}
 
 
 def _paged(entries: Sequence[Any], page: requests.Page) -> Json:
@@ -163,6 +109,15 @@ def similar(index: Index, asked: requests.SimilarToPiece) -> list[Json]:
     return [version.to_dict() for version in index.similar(RemoteText(asked.id), **asked.keywords())]
 
 
+def all_versions(index: Index, asked: requests.OnePiece) -> list[Json]:
+    """Every convincing version of a piece, and the closest of the rest."""
+    unchanged_notes(index, asked)
+    top = 2 * Options.top
+    while len(found := index.similar(RemoteText(asked.id), top=top)) == top and found[-1].convincing:
+        top *= 4
+    return with_stamps(index, [version.to_dict() for version in found])
+
+
 def similar_to_file(index: Index, asked: requests.SimilarToFile, upload: Upload) -> list[Json]:
     """A file's versions."""
     return [version.to_dict() for version in index.similar(upload, **asked.keywords())]
@@ -172,8 +127,8 @@ def excerpt(index: Index, asked: requests.Excerpt) -> bytes:
     """A passage as a file of sound or of notation."""
     if asked.end is not None and asked.end <= (asked.start or 0):
         raise InputError("an excerpt's end must come after its start")
-    notes = index.notes(asked.id)
-    marked = _checked(asked.highlight, notes)
+    notes = unchanged_notes(index, asked)
+    marked = checked(asked.highlight, notes)
     if asked.alone and not len(marked):
         raise InputError("alone leaves only the highlighted notes, so it needs highlight")
     if asked.format in ("svg", "musicxml"):

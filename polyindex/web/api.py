@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
 from polyindex.search.source import RemoteText, Upload
-from polyindex.web import answers, engravings, finding, melodies, requests
+from polyindex.web import answers, engravings, finding, melodies, requests, results
 from polyindex.web.worker import Task
 
 router = APIRouter(prefix="/api")
@@ -73,10 +73,11 @@ async def search_by_file(request: Request, asked: Annotated[requests.FileSearch,
 
 @router.get("/results")
 async def search_with_rolls(request: Request, asked: Annotated[requests.TextSearch, Query()]) -> Response:
-    """`read_as`, `remarks` and `hits`. Each hit also has the `roll` of its passage. Its `missed_notes` and
-    `altered_notes` (matched to another pitch) are rows of onset, pitch and duration. A roll has `start`,
-    `end`, `bars`, and lists of its notes' `index`, `onset`, `duration`, `pitch`, `velocity` and `track`."""
-    return await _json(request, answers.results, asked)
+    """`read_as`, `remarks` and `hits`. Each hit also has its piece's `stamp`, and the `roll` of its passage's
+    first 40 seconds. Its `missed_notes` and `altered_notes` (matched to another pitch) are rows of onset,
+    pitch and duration. A roll has `start`, `end`, `bars`, and lists of its notes' `index`, `onset`,
+    `duration`, `pitch`, `velocity` and `track`."""
+    return await _json(request, results.of_text, asked)
 
 
 @router.get("/find")
@@ -89,6 +90,13 @@ async def find(request: Request, asked: Annotated[requests.TextFind, Query()]) -
 async def find_by_file(request: Request, asked: Annotated[requests.FileFind, Query()]) -> Response:
     """Every exact occurrence of the melody of the file in the body."""
     return await _stream_found(request, asked, Upload(await request.body(), asked.name))
+
+
+@router.get("/occurrences")
+async def page_of_occurrences(request: Request, asked: Annotated[requests.FindPage, Query()]) -> Response:
+    """The numbers of `occurrences` and of their `pieces`, the `total` of rows or counts, a page of those as
+    `items`, and any `remarks`."""
+    return await _json(request, finding.find_page, asked)
 
 
 async def _stream_found(request: Request, asked: requests.Find, source: RemoteText | Upload) -> Response:
@@ -117,7 +125,7 @@ async def file_search_with_rolls(
 ) -> Response:
     """The same for the file in the body. If that is sung, each hit's `sung_line` has rows of time and pitch,
     moved onto its notes."""
-    return await _json(request, answers.file_results, asked, Upload(await request.body(), asked.name))
+    return await _json(request, results.of_file, asked, Upload(await request.body(), asked.name))
 
 
 @router.get("/melody")
@@ -142,8 +150,22 @@ async def formulation(request: Request, asked: Annotated[requests.Formulation, Q
 
 @router.post("/selection")
 async def melody_of_selection(request: Request, asked: requests.Selection) -> Response:
-    """The top line of some of a piece's notes, as a melody with rounded lengths."""
+    """Some of a piece's notes, as a melody or passage with rounded lengths."""
     return await _json(request, answers.selection_melody, asked)
+
+
+@router.post("/selection/results")
+async def selection_search_with_rolls(
+    request: Request, asked: Annotated[requests.Search, Query()], selection: requests.Selection
+) -> Response:
+    """As `/api/results`, for some of a piece's notes. The first hit is those notes, and has `is_source`."""
+    return await _json(request, results.of_selection, asked, selection)
+
+
+@router.post("/selection/roll")
+async def roll_of_selection(request: Request, asked: requests.Selection) -> Response:
+    """The roll of the passage around some of a piece's notes."""
+    return await _json(request, results.place, asked)
 
 
 @router.get("/examples")
@@ -154,7 +176,7 @@ async def example_queries(request: Request) -> Response:
 
 @router.get("/piece")
 async def piece(request: Request, asked: Annotated[requests.OnePiece, Query()]) -> Response:
-    """A piece's entry, with the `roll` of all its notes and its `patterns`."""
+    """A piece's entry, with its `stamp`, the `roll` of all its notes and its `patterns`."""
     return await _json(request, answers.piece, asked)
 
 
@@ -162,6 +184,12 @@ async def piece(request: Request, asked: Annotated[requests.OnePiece, Query()]) 
 async def versions_of_piece(request: Request, asked: Annotated[requests.SimilarToPiece, Query()]) -> Response:
     """A piece's other versions and the passages that they share, as `similar --json` prints them."""
     return await _json(request, answers.similar, asked)
+
+
+@router.get("/versions")
+async def all_versions(request: Request, asked: Annotated[requests.OnePiece, Query()]) -> Response:
+    """Every convincing hit of `/api/similar` and the closest of the rest, each with its piece's `stamp`."""
+    return await _json(request, answers.all_versions, asked)
 
 
 @router.post("/similar", openapi_extra=_FILE_BODY)

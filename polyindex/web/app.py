@@ -20,9 +20,11 @@ from polyindex.web.api import router
 from polyindex.web.guard import Guard
 from polyindex.web.running import Runner
 from polyindex.web.settings import SETTINGS
+from polyindex.web.stamps import ChangedError
 
 STATIC = Path(__file__).parent / "static"
 _PAGES = ("/", "/piece", "/pieces", "/patterns", "/docs")
+_STATUSES: dict[type, int] = {NotFoundError: 404, ChangedError: 409}
 
 
 def create_app(index: Index, *, hosts: Iterable[str] = (), jobs: int = 1) -> FastAPI:
@@ -66,7 +68,7 @@ async def _error_to_response(_: Request, error: Exception) -> JSONResponse:
         faults = (f"{'.'.join(map(str, f['loc'][1:] or f['loc']))}: {f['msg']}" for f in error.errors()[:3])
         status, message = 422, "; ".join(faults)
     elif isinstance(error, InputError | ReadError):
-        status, message = 404 if isinstance(error, NotFoundError) else 400, str(error)
+        status, message = _STATUSES.get(type(error), 400), str(error)
     elif isinstance(error, TimeoutError):
         status, message = (
             504,

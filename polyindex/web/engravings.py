@@ -10,6 +10,7 @@ from polyindex.search.engraving import engrave_query
 from polyindex.search.options import Options
 from polyindex.search.source import RemoteText
 from polyindex.web import requests
+from polyindex.web.stamps import unchanged_notes
 
 
 def of_query(index: Index, asked: requests.QueryEngraving) -> dict[str, Any]:
@@ -23,7 +24,12 @@ def of_passage(index: Index, asked: requests.PassageEngraving) -> dict[str, Any]
     marks = Marks(asked.indices, asked.altered_notes, asked.missed_notes)
     limits = EVERYTHING if asked.whole else BRIEF
     engraving = engrave_passage(
-        index.notes(asked.id), marks, start=asked.start, end=asked.end, limits=limits, alone=asked.alone
+        unchanged_notes(index, asked),
+        marks,
+        start=asked.start,
+        end=asked.end,
+        limits=limits,
+        alone=asked.alone,
     )
     return _drawn(engraving, asked.width)
 

@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 from polyindex.concordance.counts import Count
+from polyindex.concordance.listing import Concordance
 from polyindex.concordance.rows import Occurrence
 from polyindex.concordance.rule import RULE_OPTIONS, Rule
 from polyindex.concordance.writing import csv_part, json_part
@@ -13,6 +14,7 @@ from polyindex.search.finding import find
 from polyindex.search.options import Options
 from polyindex.search.source import RemoteText, Upload
 from polyindex.web import requests
+from polyindex.web.stamps import with_stamps
 
 #: Where the next part starts: a piece's id, the rows to skip from its first on, and the rows sent so far.
 Cursor = tuple[str, int, int]
@@ -21,15 +23,33 @@ _PART_NOTES = 200_000  # of the rows in one part
 _LEAST_ROW = 10  # a row's other cells count as so many notes
 
 
+def _find(
+    index: Index, asked: requests.Find | requests.FindPage, source: RemoteText | Upload, first_id: str = ""
+) -> Concordance:
+    rule = Rule(**{name: getattr(asked, name) for name in RULE_OPTIONS})
+    found = find(index.collection, source, Options(**asked.keywords()), rule, first_id)
+    for remark in found.remarks:
+        warn(remark)
+    return found
+
+
+def find_page(index: Index, asked: requests.FindPage) -> dict[str, Any]:
+    """The totals, and a page of the rows or of the counts."""
+    found, start, stop = _find(index, asked, RemoteText(asked.q)), asked.offset, asked.offset + asked.limit
+    totals = {"occurrences": len(found), "pieces": sum(each.count > 0 for each in found.count_by("id"))}
+    if asked.count_by is None:
+        rows = [row.to_dict() for row in found.rows(start, stop)]
+        return totals | {"total": len(found), "items": with_stamps(index, rows)}
+    counts = found.count_by(asked.count_by)
+    return totals | {"total": len(counts), "items": [each.to_dict() for each in counts[start:stop]]}
+
+
 def find_part(
     index: Index, asked: requests.Find, source: RemoteText | Upload, cursor: Cursor | None
 ) -> dict[str, Any]:
     """A part's `text`, and the cursor of the `next` if there is one."""
     first_id, skipped, sent = cursor or ("", asked.offset, 0)
-    rule = Rule(**{name: getattr(asked, name) for name in RULE_OPTIONS})
-    found = find(index.collection, source, Options(**asked.keywords()), rule, first_id)
-    for remark in found.remarks:
-        warn(remark)
+    found = _find(index, asked, source, first_id)
     if asked.count_by is not None:
         counts = found.count_by(asked.count_by)[asked.offset :][: asked.limit]
         return {"text": _text(asked.format, Count, counts, True, True), "next": None}

@@ -7,13 +7,14 @@ import numpy as np
 from corpus_tools.melody import Melody, melody_to_names, melody_to_text, read_melody
 from corpus_tools.notes import Notes
 from corpus_tools.timing import DEFAULT_PACE, gaps_to_next
-from corpus_tools.top_line import CHORD_SECONDS
+from corpus_tools.top_line import CHORD_SECONDS, top_line
 from kernel_tools.arrays import Floats, Ints
 from polyindex.index import Index
 from polyindex.web.settings import SETTINGS
 
 _EXAMPLE_TRIES = 12  # pieces looked at for each example
 _EXAMPLE_PITCHES = 5  # different ones, for a line to count as a tune
+_DIP = 3  # semitones
 
 
 def melody_to_dict(melody: Melody) -> dict[str, Any]:
@@ -26,6 +27,7 @@ def melody_to_dict(melody: Melody) -> dict[str, Any]:
         "names": melody_to_names(melody),
         "has_rhythm": melody.has_rhythm,
         "has_octaves": melody.has_octaves,
+        "is_contour": bool(melody.code),
         "remark": melody.remark,
     }
 
@@ -69,7 +71,7 @@ def examples(index: Index) -> list[dict[str, Any]]:
             notes = index.notes(piece.id)
             themes = [p.indices for p in index.patterns(piece.id) if p.kind in ("theme", "subject")]
             parts = [notes.take(np.array(indices)) for indices in themes[:1]] + [notes.take(slice(400))]
-            lines = (tidy(read_melody(part), SETTINGS.example_notes) for part in parts if len(part))
+            lines = (tidy(_leading_line(part), SETTINGS.example_notes) for part in parts if len(part))
             if line := next(filter(_is_tune, lines), None):
                 names = {"id": piece.id, "title": piece.title, "composer": piece.composer}
                 found[melody_to_text(line)] = {**names, "melody": melody_to_dict(line) | {"remark": ""}}
@@ -77,7 +79,15 @@ def examples(index: Index) -> list[dict[str, Any]]:
     return list(found.values())
 
 
+def _leading_line(notes: Notes) -> Melody:
+    """The top line of the part that is on top most. That of all parts dips into the others in its rests."""
+    leader = np.bincount(notes.part[top_line(notes)]).argmax()
+    return read_melody(notes.take(notes.part == leader))
+
+
 def _is_tune(line: Melody) -> bool:
-    """Not a drone, nor the leaps between a bass and its chords."""
-    pitches = line.notes.pitch.astype(int)
-    return len(set(pitches)) >= _EXAMPLE_PITCHES and bool(abs(np.diff(pitches)).max() <= 12)
+    """Not a drone, nor the leaps between a bass and its chords, nor a line that dips to a passing note."""
+    pitches, lengths = line.notes.pitch.astype(int), line.notes.duration
+    steps = np.diff(pitches)
+    dips = (steps <= -_DIP) & (np.append(steps[1:], _DIP) >= _DIP) & (lengths[1:] < lengths[:-1] / 2)
+    return len(set(pitches)) >= _EXAMPLE_PITCHES and bool(abs(steps).max() <= 12) and not dips.any()

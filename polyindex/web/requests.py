@@ -45,11 +45,15 @@ _Line: Any = _options("track", "top_line")
 _TopAndWhere: Any = _options("top", "where")
 
 
-class TextSearch(_AllOptions):
+class Search(_AllOptions):
+    pass
+
+
+class TextSearch(Search):
     q: Text
 
 
-class FileSearch(_AllOptions):
+class FileSearch(Search):
     name: FileName = "query.mid"
 
 
@@ -71,6 +75,13 @@ class TextFind(Find):
     q: Annotated[str, Field(description="Melody text, where ? is any note, or a pattern's id. Never a path.")]
 
 
+class FindPage(_Rule):
+    q: Annotated[str, Field(description="As for `/api/find`.")]
+    count_by: str | None = Field(None, description="List counts and rates by this field, not rows.")
+    offset: int = Field(0, ge=0, description="How many to skip.")
+    limit: int = Field(25, ge=1, le=SETTINGS.max_page, description="How many to give.")
+
+
 class FileFind(Find):
     name: FileName = "query.mid"
 
@@ -88,13 +99,15 @@ class FileMelody(_Line):
     name: FileName = "query.mid"
 
 
-class Selection(BaseModel):
-    id: PieceId
-    indices: list[int] = Field(min_length=1, description="Places in the piece's notes, from 0.")
-
-
 class OnePiece(BaseModel):
     id: PieceId
+    stamp: str = Field(
+        "", description="The piece's `stamp` in an earlier answer. If it has changed, status 409."
+    )
+
+
+class Selection(OnePiece):
+    indices: list[int] = Field(min_length=1, description="Places in the piece's notes, from 0.")
 
 
 class SimilarToPiece(_TopAndWhere):
@@ -111,8 +124,7 @@ class Page(BaseModel):
     limit: int = Field(25, ge=1, le=SETTINGS.max_page, description="How many entries to give.")
 
 
-class Excerpt(BaseModel):
-    id: PieceId
+class Excerpt(OnePiece):
     format: Literal["midi", "wav", "svg", "musicxml"] = Field(
         "midi", description="midi, wav, svg or musicxml."
     )

@@ -23,20 +23,23 @@ export async function api(route, parameters, body) {
   );
   if (response.ok) return response.json();
   const { detail } = await response.json().catch(() => ({}));
-  throw new Problem(detail ?? `The server could not answer (${response.status} ${response.statusText}).`);
+  const { status, statusText } = response;
+  throw Object.assign(new Problem(detail ?? `The server could not answer (${status} ${statusText}).`), {
+    status,
+  });
 }
 
-/** Makes a function like `api` whose calls never settle once a later one has been made. */
+/** Makes a function that passes a promise on, which never settles once a later one has been passed. */
 export function latestOnly() {
-  let latest;
-  const call = (...request) =>
+  let turn = 0;
+  const pass = (promise) =>
     new Promise((resolve, reject) => {
-      const mine = (latest = api(...request));
-      mine.then(
-        (answer) => mine === latest && resolve(answer),
-        (error) => mine === latest && reject(error),
+      const mine = ++turn;
+      Promise.resolve(promise).then(
+        (answer) => mine === turn && resolve(answer),
+        (error) => mine === turn && reject(error),
       );
     });
-  call.cancel = () => (latest = null);
-  return call;
+  pass.cancel = () => turn++;
+  return pass;
 }

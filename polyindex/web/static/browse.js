@@ -1,7 +1,8 @@
 // The lists of pieces and of patterns.
 import { api, url } from "./api.js";
-import { $, fill, h } from "./dom.js";
+import { $, fill, h, showMessage, table } from "./dom.js";
 import { byline, pieceLink, searchLink } from "./entries.js";
+import { fieldButtons, hasTerm, without } from "./filters.js";
 import { capital, clock, count } from "./format.js";
 import { thumbnail } from "./roll.js";
 import { playButton } from "./sound.js";
@@ -33,14 +34,10 @@ export async function show(info) {
   const list = LISTS[name];
   const address = new URLSearchParams(location.search);
   const where = address.get("where") ?? "";
-  const page = Math.max(parseInt(address.get("page")) || 1, 1);
+  const page = Math.max(Number.parseInt(address.get("page"), 10) || 1, 1);
   document.title = `${capital(name)} – polyindex`;
   $("#title").textContent = capital(name);
-  Object.assign($("#filter").elements.where, { value: where, placeholder: list.example });
-  const suggestions = Object.entries({ All: "", ...list.filters }).map(([label, filter]) =>
-    h("a.chip", { href: url(location.pathname, { where: filter }), "aria-current": filter === where }, label),
-  );
-  fill($("#suggestions"), suggestions);
+  connectFilter(name, where, info);
   const { total, items, remarks = [] } = await api(name, { where, offset: (page - 1) * PAGE, limit: PAGE });
   const last = Math.ceil(total / PAGE);
   const turn = (label, to) =>
@@ -65,39 +62,54 @@ export async function show(info) {
   fill($("#entries"), told, h("p.remark", null, why));
 }
 
-function pieceTable(pieces) {
-  const hasComposers = pieces.some(({ composer }) => composer);
-  const row = (tag, title, composer, notes, length) =>
-    h(
-      "tr",
-      null,
-      h(tag, null, title),
-      hasComposers && h(tag, null, composer),
-      h(`${tag}.number`, null, notes),
-      h(`${tag}.number`, null, length),
-    );
-  const rows = pieces.map(({ id, title, composer, notes, seconds }) =>
-    row("td", [pieceLink(id, title), byline(id)], composer, notes.toLocaleString("en"), clock(seconds)),
+async function connectFilter(name, where, info) {
+  const { example, filters } = LISTS[name];
+  const input = Object.assign($("#filter").elements.where, { value: where, placeholder: example });
+  const terms = Object.values(filters);
+  const chips = Object.entries({ All: "", ...filters }).map(([label, term]) => {
+    const isOn = term ? hasTerm(where, term) : !terms.some((each) => hasTerm(where, each));
+    const rivals = terms.filter((each) => !term || each.split(":")[0] === term.split(":")[0]);
+    const toggled = () => `${without(input.value, rivals)} ${isOn ? "" : term}`.trim();
+    return [h("a.chip", { "aria-current": isOn }, label), toggled];
+  });
+  const link = () => {
+    for (const [chip, toggled] of chips) chip.href = url(location.pathname, { where: toggled() });
+  };
+  input.addEventListener("input", () => {
+    showMessage();
+    link();
+  });
+  // The × applies at once. Deleting by key may be the start of another filter.
+  input.addEventListener(
+    "input",
+    ({ inputType }) => where && !input.value && !inputType && input.form.requestSubmit(),
   );
-  return h(
-    "div.card",
-    null,
-    h(
-      "table",
-      null,
-      h("thead", null, row("th", "Piece", "Composer", "Notes", "Length")),
-      h("tbody", null, rows),
-    ),
+  link();
+  fill(
+    $("#suggestions"),
+    chips.map(([chip]) => chip),
   );
+  $("#fields").append(...fieldButtons(input, name, await info));
 }
 
-function patternCard({ id, piece, title, composer, kind, size, notes, occurrences }, place) {
+function pieceTable(pieces) {
+  const listed = table(pieces, {
+    Piece: ({ id, title }) => [pieceLink(id, title), byline(id)],
+    ...(pieces.some(({ composer }) => composer) && { Composer: ({ composer }) => composer }),
+    "#Notes": ({ notes }) => notes.toLocaleString("en"),
+    "#Length": ({ seconds }) => clock(seconds),
+  });
+  return h("div.card", null, listed);
+}
+
+function patternCard(pattern, place) {
+  const { id, piece, stamp, title, composer, kind, size, notes, occurrences } = pattern;
   const roll = thumbnail(notes, KINDS.indexOf(kind) < 0 ? KINDS.length : KINDS.indexOf(kind));
   const hear = playButton(h("button.round", { "aria-label": `Play pattern ${place + 1}` }), () => ({
     notes,
     onTime: roll.onTime,
   }));
-  const link = pieceLink(piece, title, { pattern: id.split("#p").at(-1) });
+  const link = pieceLink(piece, title, { stamp, pattern: id.split("#p").at(-1) });
   link.classList.add("covering");
   return h(
     "article.card.tile",
@@ -108,7 +120,7 @@ function patternCard({ id, piece, title, composer, kind, size, notes, occurrence
       "div.row.spread",
       null,
       h("span.faint", null, `${capital(kind)}, ${count(size, "note")}, ${occurrences.length}×`),
-      searchLink(id, "Find"),
+      searchLink(pattern),
     ),
   );
 }

@@ -27,13 +27,17 @@ function route(path, method, { description, parameters = [], requestBody }, sche
   const members = Object.entries(body?.properties ?? {}).map(([name, schema]) => ({
     name,
     schema,
-    required: true,
+    required: body.required.includes(name),
   }));
   const canTry = method === "get";
   const rows = [...parameters, ...members]
     .sort((a, b) => b.required - a.required)
     .map(({ name, required, schema }) => {
-      const placeholder = required ? "required" : String(schema.default ?? "");
+      const placeholder = required
+        ? "required"
+        : schema.type === "array"
+          ? "4, 6, 9"
+          : String(schema.default ?? "");
       const value = canTry ? h("input", { name, required, placeholder, "aria-label": name }) : placeholder;
       return h(
         "tr",
@@ -45,7 +49,10 @@ function route(path, method, { description, parameters = [], requestBody }, sche
     });
   const onsubmit = (event) => {
     event.preventDefault();
-    location.assign(url(path, Object.fromEntries(new FormData(event.target))));
+    const given = Object.fromEntries(new FormData(event.target));
+    for (const { name, schema } of parameters)
+      if (schema.type === "array") given[name] = given[name].split(/[\s,;]+/);
+    location.assign(url(path, given));
   };
   return h(
     "details.card",

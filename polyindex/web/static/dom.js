@@ -6,7 +6,11 @@ const ICONS = {
   search: "M10.5 4a6.5 6.5 0 1 0 0 13 6.5 6.5 0 0 0 0-13zM15.5 15.5 20 20",
   download: "M12 4v11m-4.5-4.5L12 15l4.5-4.5M5 19.5h14",
   file: "M12 15V4M7.5 8.5 12 4l4.5 4.5M5 19.5h14",
-  undo: "M9 6h11v12H9l-5.5-6zM12 9.5l5 5m0-5-5 5",
+  undo: "M9 5 4 10l5 5M4 10h11a5 4.5 0 0 1 0 9h-3",
+  redo: "m15 5 5 5-5 5m5-5H9a5 4.5 0 0 0 0 9h3",
+  previous: "m14.5 6-6 6 6 6",
+  next: "m9.5 6 6 6-6 6",
+  close: "m6 6 12 12m0-12L6 18",
   plug: "M9 3v5m6-5v5M6 8h12v4a6 6 0 0 1-12 0zM12 18v3",
   link: "M10 14a4 4 0 0 0 6 0l3-3a4 4 0 0 0-6-6l-1 1m2 4a4 4 0 0 0-6 0l-3 3a4 4 0 0 0 6 6l1-1",
   microphone: "M9 6a3 3 0 0 1 6 0v5a3 3 0 0 1-6 0zM5.5 11a6.5 6.5 0 0 0 13 0M12 17.5V21",
@@ -23,7 +27,7 @@ export function h(name, attributes, ...children) {
   element.classList.add(...classes);
   for (const [key, value] of Object.entries(attributes ?? {})) {
     if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
-    else if (key === "style") Object.entries(value).forEach((rule) => element.style.setProperty(...rule));
+    else if (key === "style") for (const rule of Object.entries(value)) element.style.setProperty(...rule);
     else if (value != null && value !== false) element.setAttribute(key, value);
   }
   return fill(element, ...children);
@@ -33,6 +37,27 @@ export function h(name, attributes, ...children) {
 export function fill(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter(Boolean));
   return element;
+}
+
+/** A table with a column for each of `cells`: its heading, after a "#" for numbers, and a function of the row. */
+export function table(rows, cells) {
+  const line = (tag, content) =>
+    h(
+      "tr",
+      null,
+      Object.keys(cells).map((name) => h(name.startsWith("#") ? `${tag}.number` : tag, null, content(name))),
+    );
+  const body = rows.map((row) => line("td", (name) => cells[name](row)));
+  return h(
+    "table",
+    null,
+    h(
+      "thead",
+      null,
+      line("th", (name) => name.replace(/^#/, "")),
+    ),
+    h("tbody", null, body),
+  );
 }
 
 export function icon(name) {
@@ -64,7 +89,8 @@ export function showMessage(text = "") {
     pointing.length && h("pre", null, pointing.join("\n")),
     advice.map((line) => h("p", null, line)),
   ];
-  fill($("#message"), text && h("div.error", null, parts));
+  const close = h("button.quiet", { "aria-label": "Dismiss", onclick: () => showMessage() }, icon("close"));
+  fill($("#message"), text && h("div.error", null, parts, close));
 }
 
 /** With a capital, unless it starts with a name that the user wrote, such as tune.mid or #sum. */
@@ -76,8 +102,17 @@ export const clamp = (value, least, most) => Math.min(Math.max(value, least), mo
 
 /** Whether a key press belongs to a text field or to a shortcut of the browser. */
 export function isTaken(event) {
-  const isTyping = event.target.matches("textarea, select, input[type=search]");
+  const isTyping = event.target.matches("textarea, input[type=search]");
   return isTyping || event.ctrlKey || event.metaKey || event.altKey;
+}
+
+/** A clicked button would keep the focus, and the next Enter would press it again. Pass it on to `heir()`. */
+export function keepEnterFor(root, heir) {
+  root.addEventListener("click", ({ detail, target, pointerType }) => {
+    const isClicked = detail > 0 && target.closest("button:not(.field)");
+    if (isClicked && (pointerType !== "touch" || !heir().matches("textarea")))
+      heir().focus({ preventScroll: true });
+  });
 }
 
 /** Call `move` as the pressed pointer moves, and `end` when it is let go or the browser takes it to scroll. */

@@ -1,7 +1,7 @@
 // Timelines under a piece's roll: its overview, its patterns, and what it shares with other pieces.
 import { api } from "./api.js";
-import { $, drag, h, percent } from "./dom.js";
-import { byline, pieceLink, searchLink } from "./entries.js";
+import { $, drag, fill, h, percent } from "./dom.js";
+import { byline, heading, pieceLink, searchLink } from "./entries.js";
 import { capital, clock, count, keyShift, placeName, tempo } from "./format.js";
 import { rollToNotes } from "./notes.js";
 import { hue, stillRoll, thumbnail } from "./roll.js";
@@ -22,7 +22,7 @@ function placed(viewer, { start, end }) {
 }
 
 /** The whole piece in small, with the part that is in view. Dragging moves that part. */
-export function overviewLane(viewer) {
+export function overview(viewer) {
   const { box, notes } = viewer;
   const roll = stillRoll(box, "The whole piece", (painter) => painter.notes(notes, painter.colours.faint, 1));
   const frame = h("div.frame", { style: placed(viewer, viewer.view) });
@@ -34,7 +34,7 @@ export function overviewLane(viewer) {
     drag(roll, event, move, () => {});
   });
   viewer.addEventListener("view", () => Object.assign(frame.style, placed(viewer, viewer.view)));
-  return h("div.lane.overview", null, h("span.faint", null, `The whole piece, ${clock(box.end)}`), roll);
+  return roll;
 }
 
 /** A row for each span, so that those that overlap, as in a stretto, do not hide each other. */
@@ -58,11 +58,12 @@ function timeline(viewer, spans, place, onChoose) {
       currentTarget.classList.add("current");
       const notes = span.notes();
       viewer.light(notes, place);
+      viewer.scroller.scrollIntoView({ block: "nearest" });
       const onTime = (time) => {
         if (time === null) currentTarget.ariaPressed = false;
         viewer.onTime(time);
       };
-      play({ notes, onTime });
+      play({ ...viewer.sounding(notes), onTime });
       currentTarget.ariaPressed = true;
       onChoose?.(span);
     };
@@ -125,7 +126,7 @@ export function patternLane(viewer, pattern, place) {
       null,
       thumbnail(pattern.notes, place),
       h("div", null, h("h3", null, name), about),
-      searchLink(pattern.id, "Find"),
+      searchLink(pattern),
     ),
     timeline(
       viewer,
@@ -154,20 +155,25 @@ export function versionLane(viewer, version) {
   const hear = playButton(
     h("button.round", {
       title: "Hear the passage there",
-      "aria-label": `Hear the passage in ${version.title}`,
+      "aria-label": `Hear the passage in ${heading(version.id, version.title)}`,
     }),
     async () => {
-      const { roll } = await api("piece", { id: version.id });
+      const { roll } = await api("piece", { id: version.id, stamp: version.stamp });
       return { notes: within(rollToNotes(roll), chosen.start, chosen.end) };
     },
   );
-  const choose = ({ passage, label }) => ([chosen, caption.textContent] = [passage, label]);
-  const link = pieceLink(version.id, version.title, { from: version.start, to: version.end });
+  const link = () =>
+    pieceLink(version.id, version.title, { stamp: version.stamp, from: chosen.start, to: chosen.end });
+  const title = h("h3", null, link());
+  const choose = ({ passage, label }) => {
+    [chosen, caption.textContent] = [passage, label];
+    fill(title, link());
+  };
   const relation = h("b", null, version.convincing ? RELATIONS[version.relation] : "May be chance");
   return h(
     "div.lane.version",
     { style: hue(Object.keys(RELATIONS).indexOf(version.relation)) },
-    h("div.row.named", null, h("div", null, h("h3", null, link), byline(version.id, version.composer)), hear),
+    h("div.row.named", null, h("div", null, title, byline(version.id, version.composer)), hear),
     h(
       "div",
       null,

@@ -2,6 +2,7 @@
 import { api } from "./api.js";
 import { $, addIcons, Problem, showMessage } from "./dom.js";
 import { count } from "./format.js";
+import { restoreScroll } from "./scrolling.js";
 
 const PAGES = {
   "/": "search",
@@ -31,4 +32,5 @@ addEventListener("unhandledrejection", (event) => {
 });
 const { show } = await import(`./${page}.js`);
 $("#main").hidden = false;
-show(info);
+await show(info);
+restoreScroll();

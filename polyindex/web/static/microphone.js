@@ -13,7 +13,8 @@ const [DRONE, DRONE_RANGE] = [0.6, 0.08]; // seconds and semitones; no voice is 
 const LONGEST = 30; // seconds
 const SHOWN = 8; // seconds of the trace
 
-const REFUSED = "The microphone was refused. Allow it for this page in the browser's settings, and try again.";
+const REFUSED =
+  "The microphone was refused. Allow it for this page in the browser's settings, and try again.";
 const CAUSES = {
   NotAllowedError: REFUSED,
   SecurityError: REFUSED,
@@ -41,7 +42,9 @@ export async function record(canvas, signal) {
 
 async function openMicrophone() {
   if (!navigator.mediaDevices)
-    throw new Problem("Browsers allow a microphone only on localhost or over https. Open a recording instead.");
+    throw new Problem(
+      "Browsers allow a microphone only on localhost or over https. Open a recording instead.",
+    );
   // These filters are made for speech, and take a held note for noise.
   const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
   return navigator.mediaDevices.getUserMedia({ audio }).catch(({ name }) => {
@@ -83,7 +86,8 @@ function roughPitch(samples, rate) {
   let [total, before, last] = [0, 1, 1];
   for (let lag = 1; lag < longest; lag++) {
     let difference = 0;
-    for (let at = 0; at < samples.length - longest; at++) difference += (samples[at] - samples[at + lag]) ** 2;
+    for (let at = 0; at < samples.length - longest; at++)
+      difference += (samples[at] - samples[at + lag]) ** 2;
     total += difference;
     const next = (difference * lag) / total;
     if (last < 0.25 && next > last && lag > rate / HIGHEST) {

@@ -34,11 +34,11 @@ export function widened(box, margin, least) {
 }
 
 /** The first place in an ascending list whose value is not below `value`. */
-export function bisect(list, value, valueOf = (item) => item) {
+export function bisect(list, value, keyOf = (item) => item) {
   let [low, high] = [0, list.length];
   while (low < high) {
     const middle = (low + high) >> 1;
-    if (valueOf(list[middle]) < value) low = middle + 1;
+    if (keyOf(list[middle]) < value) low = middle + 1;
     else high = middle;
   }
   return low;

@@ -1,38 +1,41 @@
 // Three ways to play: the keys on the screen, the computer's keyboard, and MIDI devices.
-import { $, clamp, h, isTaken, percent, Problem } from "./dom.js";
+import { $, clamp, h, isTaken, Problem, percent, showMessage } from "./dom.js";
 import { isBlack, pitchName } from "./format.js";
 import { press } from "./sound.js";
 
 const [BELOW, ABOVE] = [5, 23]; // the keys on the screen, in semitones from the C that the letter A plays
+const [FINGER, OCTAVE] = [38, 8]; // pixels that a white key needs under a finger; the fewest white keys
 const LETTERS = [..."AWSEDFTGYHUJKOLP;"]; // by place on a QWERTY keyboard, whatever the layout
 const CODES = LETTERS.map((letter) => (letter === ";" ? "Semicolon" : `Key${letter}`));
 
-/** Calls `onPress(pitch, seconds)` as each key goes down, and the function that it returns as the key comes up. */
+/** Calls `onPress(pitch, seconds, withShift)` as a key goes down, and the function that it returns as it comes up. */
 export function connectPiano(onPress) {
   const piano = $("#piano");
   const held = new Map(); // by what holds the key: a pointer, a letter or a device's note
   let middle = 60;
 
   // Times come from the events, which stay true while the page is busy.
-  function down({ timeStamp }, holder, pitch, velocity) {
+  function down({ timeStamp, shiftKey }, holder, pitch, velocity) {
+    // Else Enter would go to whichever control was used last.
+    if (!document.activeElement.matches("textarea, input[type=search]")) piano.focus({ preventScroll: true });
     up({ timeStamp }, holder);
     const key = piano.querySelector(`[data-pitch="${pitch}"]`);
     key?.classList.add("down");
     held.set(holder, [
       press(pitch, velocity),
-      onPress(pitch, timeStamp / 1000),
+      onPress(pitch, timeStamp / 1000, shiftKey),
       () => key?.classList.remove("down"),
     ]);
   }
 
   function up({ timeStamp }, holder) {
-    held.get(holder)?.forEach((release) => release(timeStamp / 1000));
+    for (const release of held.get(holder) ?? []) release(timeStamp / 1000);
     held.delete(holder);
   }
 
   function shift(octaves) {
     middle = clamp(middle + 12 * octaves, 24, 96);
-    piano.replaceChildren(...makeKeys(middle));
+    piano.replaceChildren(...makeKeys(middle, piano.clientWidth));
   }
 
   piano.addEventListener("pointerdown", (event) => {
@@ -42,12 +45,17 @@ export function connectPiano(onPress) {
   for (const type of ["pointerup", "pointercancel"])
     addEventListener(type, (event) => up(event, `pointer ${event.pointerId}`));
   addEventListener("keydown", (event) => {
-    if (isTaken(event) || event.repeat || !piano.offsetParent) return;
-    if (CODES.includes(event.code)) down(event, event.code, middle + CODES.indexOf(event.code));
-    else if (event.code === "KeyZ" || event.code === "KeyX") shift(event.code === "KeyZ" ? -1 : 1);
+    const octaves = { KeyZ: -1, KeyX: 1 }[event.code];
+    if (isTaken(event) || !piano.offsetParent || !(octaves || CODES.includes(event.code))) return;
+    event.preventDefault(); // a list would take the letter for a choice
+    if (event.repeat) return;
+    if (octaves) shift(octaves);
+    else down(event, event.code, middle + CODES.indexOf(event.code));
   });
   addEventListener("keyup", (event) => up(event, event.code));
-  addEventListener("blur", (event) => [...held.keys()].forEach((holder) => up(event, holder)));
+  addEventListener("blur", (event) => {
+    for (const holder of held.keys()) up(event, holder);
+  });
   $("#lower").addEventListener("click", () => shift(-1));
   $("#higher").addEventListener("click", () => shift(1));
   $("#midi").addEventListener("click", () =>
@@ -57,11 +65,20 @@ export function connectPiano(onPress) {
       else if (status >> 4 === 8 || status >> 4 === 9) up(event, pitch);
     }),
   );
-  shift(0);
+  new ResizeObserver(() => shift(0)).observe(piano);
 }
 
-function makeKeys(middle) {
-  const pitches = Array.from({ length: BELOW + ABOVE + 1 }, (_, place) => middle - BELOW + place);
+/** All the keys or, where they would be too narrow for a finger, as many as fit from the C up. */
+function pitchesToShow(middle, width) {
+  const all = Array.from({ length: BELOW + ABOVE + 1 }, (_, place) => middle - BELOW + place);
+  const whites = all.filter((pitch) => pitch >= middle && !isBlack(pitch));
+  const highest = whites[Math.max(Math.floor(width / FINGER), OCTAVE) - 1];
+  const isForFingers = matchMedia("(pointer: coarse), (width < 32rem)").matches;
+  return isForFingers && highest ? all.filter((pitch) => pitch >= middle && pitch <= highest) : all;
+}
+
+function makeKeys(middle, width) {
+  const pitches = pitchesToShow(middle, width);
   const whites = pitches.filter((pitch) => !isBlack(pitch));
   return pitches.map((pitch) => {
     const left = percent(whites.filter((white) => white < pitch).length / whites.length);
@@ -80,6 +97,7 @@ function makeKeys(middle) {
 }
 
 async function connectMidi(onMessage) {
+  showMessage();
   if (!navigator.requestMIDIAccess) {
     throw new Problem("MIDI devices need a browser with Web MIDI, and a page on localhost or https.");
   }

@@ -2,38 +2,57 @@
 import { pitchName, withoutOctave } from "./format.js";
 
 export const BEAT = 0.5; // the seconds that a length of 1 stands for
-const CHORD = 0.04; // seconds within which notes are one chord, of which the top is kept
+const CHORD = 0.05; // seconds within which held notes are one chord
 const PAUSE = 3; // seconds after which the player has stopped, and is not holding a note
 
-const LAST_WORD = /(\[[^[\]]*\])?[^\s,;|[]*[\s,;|]*$/;
+const LAST_WORD = /(?:\[(?<chord>[^[\]]*)\]|(?<note>[^\s,;|[:]*))(?<length>:[^\s,;|[]*)?[\s,;|]*$/;
 
 /** Whether a text has notes and no octaves. A note that is added to it gets none either. */
 const lacksOctaves = (text) => /[A-G]/i.test(text) && !/\d/.test(text.replace(/:[\d./]+/g, ""));
 
 export const withoutLastNote = (text) => text.replace(LAST_WORD, "").trimEnd();
 
+export const chordText = (names) => (names.length > 1 ? `[${names.join(" ")}]` : names[0]);
+
+/** A new word at the end of a text or, if it `joins`, that text's last word, to which notes can be added. */
+function openWord(text, joins) {
+  const { chord, note, length } = LAST_WORD.exec(text).groups;
+  const written = chord ?? note;
+  if (!joins || !/^[A-G\d]/i.test(written)) return { text, before: text, names: [], pitches: new Set() };
+  return { text, before: withoutLastNote(text), names: written.split(/[\s,]+/), pitches: new Set(), length };
+}
+
 /** Makes an `onPress` for the piano, which adds notes to `read()` and gives the new text to `write`. */
 export function makeRecorder(read, write, isTimed) {
-  let last; // the latest note, and the text as it was left
+  let last; // the latest note or chord, and the text as it was left
 
-  function put(note, seconds) {
-    const length = isTimed() ? `:${Math.max(Number((seconds / BEAT).toFixed(2)), 0.05)}` : "";
-    const name = pitchName(note.pitch, note.before);
-    note.text = `${note.before} ${lacksOctaves(note.before) ? withoutOctave(name) : name}${length}`.trim();
-    write(note.text);
+  function put(word, seconds) {
+    const like = `${word.before} ${word.names.join(" ")}`.trim();
+    const played = [...word.pitches].sort((a, b) => a - b).map((pitch) => pitchName(pitch, like));
+    const names = new Set([
+      ...word.names,
+      ...played.map((name) => (lacksOctaves(like) ? withoutOctave(name) : name)),
+    ]);
+    const isMeasured = isTimed() && !word.names.length;
+    const length = isMeasured
+      ? `:${Math.max(Number((seconds / BEAT).toFixed(2)), 0.05)}`
+      : (word.length ?? "");
+    const guessesLengths = !word.names.length && word.before && isTimed() !== word.before.includes(":");
+    word.text = `${word.before} ${chordText([...names])}${length}`.trim();
+    if (word.text !== read()) write(word.text, { group: word, guessesLengths });
   }
 
-  return (pitch, at) => {
+  return (pitch, at, joins) => {
     const gap = last?.text === read() ? at - last.at : Infinity;
     const isChord = gap < CHORD && last.isHeld;
-    if (isChord && pitch <= last.pitch) return () => {};
-    if (!isChord && gap < PAUSE) put(last, gap);
-    const note = (last = { pitch, at, isHeld: true, before: isChord ? last.before : read().trim() });
-    put(note, BEAT);
+    if (!isChord && !joins && gap < PAUSE && isTimed()) put(last, gap);
+    if (!isChord) last = { ...openWord(read(), joins), at, isHeld: true };
+    const word = last;
+    word.pitches.add(pitch);
+    put(word, BEAT);
     return (until) => {
-      note.isHeld = false;
-      const isLatest = note === last && note.text === read();
-      if (isLatest && isTimed()) put(note, Math.max(until - at, BEAT));
+      word.isHeld = false;
+      if (word === last && word.text === read() && isTimed()) put(word, Math.max(until - word.at, BEAT));
     };
   };
 }

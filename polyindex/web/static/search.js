@@ -1,175 +1,146 @@
-// The search page. Its address always holds the search that it shows.
-import { api, latestOnly, url } from "./api.js";
+// The search page: it runs the search that the state describes, and shows the answer where it can be seen.
+import { api, latestOnly } from "./api.js";
+import { connectControls, withControls } from "./controls.js";
 import { $, fill, h, icon, sentence, showMessage } from "./dom.js";
-import { byline } from "./entries.js";
+import { heading } from "./entries.js";
+import { connectFiles } from "./files.js";
 import { count } from "./format.js";
 import { hitCard } from "./hit.js";
-import { rowsToNotes } from "./notes.js";
-import { Query } from "./query.js";
-import { thumbnail } from "./roll.js";
-import { playButton, stop } from "./sound.js";
+import { findOccurrences, showOccurrences } from "./occurrences.js";
+import { connectQuery, noteCount } from "./query.js";
+import { restoreScroll } from "./scrolling.js";
+import { stop } from "./sound.js";
+import {
+  change,
+  DEFAULTS,
+  effective,
+  follow,
+  followAddress,
+  keepAddress,
+  listsEvery,
+  state,
+  writeAddress,
+} from "./state.js";
+import { showWelcome } from "./welcome.js";
 
-const DEFAULTS = {
-  q: "",
-  method: "melody",
-  match: "both",
-  notation: "auto",
-  words: "env",
-  where: "",
-  explain: "",
-  top: "15",
-};
 const MAX_TOP = 195;
 const PAUSE = 600; // milliseconds after the last edit at which the search runs by itself
 const ENOUGH = 5; // notes before it does
+const CHANGED = "The piece has changed since these notes were selected, so their text is searched for.";
+const GUESSED = "Some lengths are only guesses, so the rhythm is left out.";
 
-const form = $("#query");
-const fields = form.elements;
-const ask = latestOnly();
-const query = new Query(edited);
-let timer, examples, hasAllWords;
-let isDraft = false; // whether the address is of a search that ran by itself, which the next one replaces
+const latest = latestOnly();
+let timer;
+let running;
 
-export async function show(info) {
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    search().then(
-      () => $(".found").getBoundingClientRect().top > innerHeight / 2 && $(".found").scrollIntoView(),
-    );
-  });
-  $("#options").addEventListener("change", ({ target }) => {
-    if (target.name === "match") query.show(query.text);
-    search();
-  });
-  fields.notation.addEventListener("change", () => {
-    query.show(query.text);
-    search();
-  });
+export function show(info) {
+  follow(changed);
+  connectControls(info);
+  connectQuery();
+  connectFiles();
+  connectPeek();
   addEventListener("popstate", followAddress);
   followAddress();
-  hasAllWords = "all" in (await info).words;
-  options();
+  return running;
 }
 
-function followAddress() {
-  const asked = { ...DEFAULTS, ...Object.fromEntries(new URLSearchParams(location.search)) };
-  for (const name of ["method", "match", "words"]) fields[name].value = asked[name].toLowerCase();
-  choose(fields.notation, asked.notation);
-  fields.where.value = asked.where;
-  fields.explain.checked = asked.explain === "true";
-  isDraft = false;
-  query.show(asked.q);
-  options();
-  run(asked);
+function changed(cause) {
+  clearTimeout(timer);
+  latest.cancel();
+  showMessage();
+  $("#results").ariaBusy = true;
+  if (cause === "edit" && state.q.trim()) timer = setTimeout(() => run(cause), PAUSE);
+  else running = run(cause);
 }
 
-/** An address may name a notation by an alias, which only the server knows. */
-function choose(list, value) {
-  list.value = value.toLowerCase();
-  if (!list.value) list.append(h("option", { value, selected: true }, value));
+async function run(cause) {
+  if (cause !== "address") writeAddress();
+  const q = state.q.trim();
+  document.title = q ? `${q.slice(0, 60)} – polyindex` : "polyindex";
+  try {
+    const draw = await latest(answer(q, cause));
+    if ($("#results [aria-pressed=true]")) stop();
+    for (const part of ["#summary", "#results", "#peek"]) fill($(part));
+    draw();
+    if (cause !== "more" && cause !== "address") reveal(cause === "submit");
+  } catch (error) {
+    showMessage(withControls(error.message));
+    for (const part of ["#summary", "#results", "#peek"]) fill($(part));
+  }
+  $("#results").ariaBusy = null;
+  restoreScroll(cause === "address");
 }
 
-/** Offer only the switches that apply, and return the search that the form describes. */
-function options() {
-  const usesWords = query.isStructured || !["melody", "patterns"].includes(fields.method.value);
-  for (const choice of fields.match) choice.disabled = usesWords;
-  for (const part of form.querySelectorAll(".words")) part.hidden = !usesWords || !hasAllWords;
-  return {
-    q: query.text,
-    method: query.isStructured ? DEFAULTS.method : fields.method.value,
-    match: usesWords ? DEFAULTS.match : fields.match.value,
-    notation: query.isStructured ? DEFAULTS.notation : fields.notation.value,
-    words: usesWords ? fields.words.value : DEFAULTS.words,
-    where: fields.where.value.trim(),
-    explain: fields.explain.checked ? "true" : "",
+/** A function that shows what there is to say to the state. */
+async function answer(q, cause) {
+  if (!q) return showWelcome;
+  const asked = { ...effective(), q };
+  const advice = cause === "edit" && (await whatIsLacking(q));
+  if (advice) return () => fill($("#results"), h("p.remark", null, advice));
+  const [find, draw] = listsEvery() ? [findOccurrences, showOccurrences] : [findHits, showHits];
+  const found = await find(asked);
+  const remarks = [...(found.remarks ?? []), asked.guessed && GUESSED].filter(Boolean);
+  return () => {
+    draw(found, asked);
+    $("#results").prepend(...remarks.map((remark) => h("p.remark", null, sentence(withControls(remark)))));
+    $("#summary").append(...[shareButton()].filter(Boolean));
+    $("#peek").prepend($("#summary h2").textContent);
+    keepAddress();
   };
 }
 
-/** Notes may run together, so words alone do not count them. */
-const isReady = (q) =>
-  query.isStructured ? q.endsWith(")") : Math.max(q.split(/[\s,]+/).length, query.noteCount) >= ENOUGH;
-
-function edited() {
-  clearTimeout(timer);
-  const { q } = options();
-  if (!q) search({}, true);
-  else timer = setTimeout(() => isReady(q) && search({}, true), PAUSE);
+async function whatIsLacking(q) {
+  if (state.kind === "structured") return !q.endsWith(")") && "Close the bracket, or press Enter to search.";
+  // Notes may run together, so words alone do not count them.
+  const notes = q.split(/[\s,]+/).length >= ENOUGH ? ENOUGH : await noteCount();
+  return notes < ENOUGH && `The search runs by itself from ${ENOUGH} notes on. Add more, or press Search.`;
 }
 
-function search(changes = {}, isAutomatic = false) {
-  const asked = { ...options(), ...changes };
-  const address = url(
-    "/",
-    Object.fromEntries(Object.entries(asked).filter(([name, value]) => value !== DEFAULTS[name])),
-  );
-  if (address !== location.pathname + location.search)
-    history[isDraft ? "replaceState" : "pushState"](null, "", address);
-  isDraft = isAutomatic;
-  return run({ ...DEFAULTS, ...asked });
-}
-
-async function run(asked) {
-  clearTimeout(timer);
-  document.title = asked.q ? `${asked.q.slice(0, 60)} – polyindex` : "polyindex";
-  if (!asked.q) return welcome();
-  const started = performance.now();
-  $("#results").setAttribute("aria-busy", true);
+/** Singing and selections are searched for as they are, and not as their text, until that is edited. */
+async function findHits({ q, file, source, stamp, notes, ...rest }) {
+  const { method, match, notation, words, top_line, where, explain, top } = rest;
+  const options = { method, match, notation, words, top_line, where, explain, top };
+  const isMelody = rest.kind === "melody";
+  if (file?.is_sung && isMelody) return api("results", { ...options, name: file.blob.name }, file.blob);
+  if (!source || !notes || !isMelody) return api("results", { q, ...options });
   try {
-    const sung = query.singingOf(asked.q);
-    const parameters = sung ? { ...asked, q: "", name: sung.name } : asked;
-    showHits(await ask("results", parameters, sung), Number(asked.top));
-    showMessage();
-    performance.measure("search", { start: started });
+    return await api("selection/results", options, {
+      id: source,
+      stamp,
+      indices: notes.split(".").map(Number),
+    });
   } catch (error) {
-    showMessage(withControls(error.message));
-    fill($("#summary"));
-    fill($("#results"));
+    if (![404, 409].includes(error.status)) throw error;
+    const found = await api("results", { q, ...options });
+    return { ...found, remarks: [CHANGED, ...found.remarks] };
   }
-  $("#results").removeAttribute("aria-busy");
 }
 
-/** The server names the command line's flags. Here, say which control does the same. */
-const withControls = (message) =>
-  message
-    .replace("use --match contour", "under Match, choose Contour")
-    .replace(/(?:use|say so with) --notation (\w+)/g, (flag, name) => {
-      const option = [...fields.notation.options].find(({ value }) => value === name);
-      return option ? `choose “${option.text}” beside “Typed as”` : flag;
-    });
-
-function showHits({ hits, remarks, read_as }, top) {
-  const strong = hits.filter((hit) => hit.convincing !== false).length;
-  const isFull = hits.length === top;
-  const more = () => search({ top: top + Number(DEFAULTS.top) });
-  const heading = !strong
-    ? "No clear match"
-    : `${strong === top ? "The best " : ""}${count(strong, "piece")}`;
-  if ($("#results [aria-pressed=true]")) stop();
-  fill(
-    $("#summary"),
-    h(
-      "h2",
-      null,
-      heading,
-      strong && strong < hits.length && h("span.faint", null, ` and ${hits.length - strong} less likely`),
-    ),
-    hits.length &&
-      h(
-        "span.row",
-        null,
-        h("span.legend.lit", null, "found"),
-        hits[0].sung_line.length
-          ? h("span.legend.sung", null, "you sang")
-          : h("span.legend.missed", null, "yours, not there"),
-        shareButton(),
-      ),
-  );
+function showHits({ hits, read_as }, asked) {
+  const [top, strong] = [Number(asked.top), hits.filter((hit) => hit.convincing !== false).length];
+  const title = strong ? `${strong === top ? "The best " : ""}${count(strong, "piece")}` : "No clear match";
+  const weak =
+    strong && strong < hits.length && h("span.faint", null, ` and ${hits.length - strong} less likely`);
+  const isSung = hits.some((hit) => hit.sung_line.length);
+  const legend = [
+    h("span.legend.lit", null, "found"),
+    isSung ? h("span.legend.sung", null, "you sang") : h("span.legend.missed", null, "yours, not there"),
+  ];
+  const more = () => change({ top: String(Math.min(top + Number(DEFAULTS.top), MAX_TOP)) }, "more");
+  fill($("#summary"), h("h2", null, title, weak), hits.length && h("span.row.push", null, legend));
+  fill($("#peek"), strong && `: ${heading(hits[0].piece, hits[0].title)}`);
   fill(
     $("#results"),
     read_as && h("p.faint.read-as", null, "Read as ", h("code", null, read_as)),
-    remarks.map((remark) => h("p.remark", null, sentence(remark))),
     hits.map((hit, place) => hitCard(hit, place + 1)),
-    isFull && top < MAX_TOP && h("button.more", { onclick: more }, "Show more"),
+    hits.length === top &&
+      (top < MAX_TOP
+        ? h("button.more", { onclick: more }, "Show more")
+        : h(
+            "p.remark",
+            null,
+            `The list ends at ${top} hits. A filter, or Every occurrence, reaches the rest.`,
+          )),
   );
 }
 
@@ -181,42 +152,18 @@ function shareButton() {
   return navigator.clipboard && h("button.quiet", { onclick: copy }, icon("link"), "Copy link");
 }
 
-async function welcome() {
-  ask.cancel();
-  showMessage();
-  fill($("#summary"));
-  const cards = h("div.tiles");
-  fill(
-    $("#results"),
-    h(
-      "div.welcome",
-      null,
-      h("h1", null, "Where have I heard that?"),
-      h(
-        "p",
-        null,
-        "Play a few notes in any key and at any speed. The tune is found in whichever voice it hides, and a wrong note or two need not matter.",
-      ),
-    ),
-    cards,
-  ).removeAttribute("aria-busy");
-  const found = await (examples ??= api("examples"));
-  if (found.length) cards.before(h("h2.label", null, "Or try one from this collection"));
-  fill(cards, found.map(exampleCard));
+/** Results that lie below the form are scrolled to only on request, since a finger may be on the piano. */
+function reveal(isAsked) {
+  const { top } = $(".found").getBoundingClientRect();
+  if (top < 0 || (isAsked && top > innerHeight / 2)) $(".found").scrollIntoView();
 }
 
-function exampleCard({ id, title, composer, melody }) {
-  const notes = rowsToNotes(melody.notes);
-  const roll = thumbnail(notes);
-  const hear = playButton(h("button.round", { "aria-label": `Play ${title}` }), () => ({
-    notes,
-    onTime: roll.onTime,
-  }));
-  const link = h("a.title.covering", { href: url("/", { q: melody.text }) }, title || id);
-  return h(
-    "article.card.tile",
-    null,
-    roll,
-    h("div.row.named", null, h("div", null, h("h3", null, link), byline(id, composer)), hear),
-  );
+/** While the results are below the window, a bar at its foot names the first and leads to them. */
+function connectPeek() {
+  const watch = (entries) => {
+    const { isIntersecting, boundingClientRect } = entries.at(-1);
+    $("#peek").hidden = isIntersecting || boundingClientRect.top < 0;
+  };
+  new IntersectionObserver(watch, { rootMargin: "0px 0px -120px" }).observe($(".found"));
+  $("#peek").addEventListener("click", () => reveal(true));
 }

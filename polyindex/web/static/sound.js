@@ -1,5 +1,5 @@
 // A small piano-like synthesiser, and a player that plays one passage at a time.
-import { icon } from "./dom.js";
+import { clamp, icon } from "./dom.js";
 import { extent } from "./notes.js";
 
 const HARMONICS = [0, 1, 0.5, 0.24, 0.16, 0.07, 0.05, 0.025, 0.015];
@@ -8,7 +8,7 @@ const LONGEST = 6; // seconds, by which a struck tone has died away
 const BACKGROUND = 0.3; // loudness of the other notes beside lit ones
 const MAX_STRIKES = 120; // scheduled at one go; more would stall the audio thread
 
-let audio, wave, output, stopPlaying;
+let audio, wave, output, playing;
 
 function wake() {
   if (!audio) {
@@ -47,26 +47,56 @@ export function press(pitch, velocity = 90) {
   return () => damp(audio.currentTime);
 }
 
-export const stop = () => stopPlaying?.();
+export const stop = () => playing?.stop();
+
+/** Carry on with the notes that `isHeard` lets through now. */
+export const remix = () => playing?.remix();
 
 /**
  * Play `notes` from `start` to `end`, by default all. Those whose index is in the set `lit` stand out.
- * `onTime` gets the time at each frame, and null at the end.
+ * `onTime` gets the time at each frame, and null at the end. Notes that fail `isHeard` are left out.
  */
-export function play({ notes, lit, start = extent(notes).start, end = extent(notes).end, onTime }) {
+export function play({ notes, lit, start = extent(notes).start, end = extent(notes).end, onTime, isHeard }) {
   stop();
   wake();
+  const origin = audio.currentTime + 0.06 - start;
+  const now = () => audio.currentTime - origin;
+  const from = (time) => perform(notes.filter(isHeard ?? Boolean), lit, origin, time, end);
+  let [voices, frame] = [from(start), 0];
+
+  function animate() {
+    onTime?.(clamp(now(), start, end));
+    frame = requestAnimationFrame(animate);
+  }
+  const timer = setInterval(() => (now() > end + 0.1 ? stop() : voices.schedule()), 100);
+  playing = {
+    remix() {
+      if (!isHeard) return;
+      voices.silence();
+      voices = from(Math.max(now() + 0.02, start));
+    },
+    stop() {
+      playing = null;
+      clearInterval(timer);
+      cancelAnimationFrame(frame);
+      voices.silence();
+      onTime?.(null);
+    },
+  };
+  animate();
+}
+
+/** Strike the notes between two times, a little ahead at each `schedule`. Their time 0 is `origin` on the clock. */
+function perform(notes, lit, origin, start, end) {
   const bus = new GainNode(audio);
   bus.connect(output);
-  const origin = audio.currentTime + 0.06 - start;
   const due = notes.filter(
     ({ onset, duration }) => onset < end && (onset >= start || onset + duration > start + 0.1),
   );
-  let [next, frame] = [0, 0];
+  let next = 0;
 
   function schedule() {
     const now = audio.currentTime - origin;
-    if (now > end + 0.1) return stop();
     for (let struck = 0; next < due.length && due[next].onset < now + AHEAD && struck < MAX_STRIKES; next++) {
       const { index, onset, duration, pitch, velocity = 90 } = due[next];
       if (Math.max(onset, start) < now - 0.2) continue;
@@ -75,21 +105,12 @@ export function play({ notes, lit, start = extent(notes).start, end = extent(not
       struck++;
     }
   }
-  function animate() {
-    onTime?.(Math.min(Math.max(audio.currentTime - origin, start), end));
-    frame = requestAnimationFrame(animate);
-  }
-  const timer = setInterval(schedule, 100);
-  stopPlaying = () => {
-    stopPlaying = null;
-    clearInterval(timer);
-    cancelAnimationFrame(frame);
+  function silence() {
     bus.gain.setTargetAtTime(0, audio.currentTime, 0.03);
     setTimeout(() => bus.disconnect(), 300);
-    onTime?.(null);
-  };
+  }
   schedule();
-  animate();
+  return { schedule, silence };
 }
 
 /** Make a button play what `passage()` gives (options of `play`, or a promise of them), and stop it again. */

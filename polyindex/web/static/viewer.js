@@ -7,9 +7,9 @@ import { keepDrawn, makeCursor, Painter } from "./roll.js";
 const MAX_WIDTH = 8e6; // pixels, within what browsers can lay out
 const MAX_ZOOM = 1200; // pixels a second
 const FIRST_ZOOM = 45;
-const CLICK = 4; // pixels that a pointer may move in a click
+const [CLICK, TAP] = [4, 12]; // pixels that a mouse may move in a click, and a finger
 
-/** Fires "view" when it scrolls or zooms, "select" when the selection changes, and "seek" when `position` does. */
+/** Fires "view" when it scrolls or zooms, "select" when the selection changes, "seek" when `position` does, and "time" as it plays. */
 export class Viewer extends EventTarget {
   selection = []; // in the piece's order
   hiddenTracks = new Set();
@@ -35,7 +35,7 @@ export class Viewer extends EventTarget {
     this.#slice = slicer(notes);
     this.#trackSlices = tracks.map((track) => slicer(notes.filter((note) => note.track === track)));
     this.pane = h("div.pane", null, this.#canvas, this.#band, this.#cursor);
-    scroller.append((this.#strip = h("div.strip", null, this.pane)));
+    this.#strip = scroller.appendChild(h("div.strip", null, this.pane));
     const keys = h("canvas");
     scroller.before(h("div.keys", null, keys));
     keepDrawn(keys, () => new Painter(keys, this.box, true).keys());
@@ -58,10 +58,20 @@ export class Viewer extends EventTarget {
     return { ...this.box, start, end: start + this.#seconds };
   }
 
+  /** The time that is being played, or else the cursor's. */
+  get time() {
+    return this.#playing ?? this.position;
+  }
+
+  isShown = (note) => !this.hiddenTracks.has(note.track);
+
+  /** Options for `play`, which move the cursor and leave out the hidden tracks. */
+  sounding = (notes) => ({ notes, onTime: this.onTime, isHeard: this.isShown });
+
   /** The notes of the tracks that are shown, between two times. */
   between(start, end) {
     return this.#slice(start, end).filter(
-      (note) => note.onset + note.duration >= start && !this.hiddenTracks.has(note.track),
+      (note) => note.onset + note.duration >= start && this.isShown(note),
     );
   }
 
@@ -88,7 +98,7 @@ export class Viewer extends EventTarget {
 
   showTrack(track, isShown) {
     this.hiddenTracks[isShown ? "delete" : "add"](track);
-    this.select(this.selection.filter((note) => !this.hiddenTracks.has(note.track)));
+    this.select(this.selection.filter(this.isShown));
   }
 
   select(notes) {
@@ -103,7 +113,8 @@ export class Viewer extends EventTarget {
     const wasInView = this.#playing === null || (this.#playing >= start && this.#playing <= end);
     this.#playing = time;
     if (time !== null && wasInView && (time > end || time < start)) this.scrollTo(time, 0.03);
-    this.#cursor.onTime(time ?? this.position);
+    this.#cursor.onTime(this.time);
+    this.dispatchEvent(new Event("time"));
   };
 
   #seek(time) {
@@ -121,7 +132,8 @@ export class Viewer extends EventTarget {
 
   #draw() {
     const { view } = this;
-    const painter = (this.#painter = new Painter(this.#canvas, view, true));
+    const painter = new Painter(this.#canvas, view, true);
+    this.#painter = painter;
     const { tracks: hues, lit, chosen, note: plain } = painter.colours;
     painter.grid(this.bars);
     this.tracks.forEach((track, place) => {
@@ -132,7 +144,7 @@ export class Viewer extends EventTarget {
     const inView = ({ onset, duration }) => onset <= view.end && onset + duration >= view.start;
     painter.notes(this.#lit.filter(inView), hues[this.#litPlace % hues.length] ?? lit, 4);
     painter.notes(this.selection.filter(inView), chosen, 5);
-    this.#cursor.onTime(this.#playing ?? this.position);
+    this.#cursor.onTime(this.time);
     this.dispatchEvent(new Event("view"));
   }
 
@@ -166,8 +178,8 @@ export class Viewer extends EventTarget {
     const move = ({ offsetX, offsetY }) => {
       const [left, right] = [press.offsetX, offsetX].sort((a, b) => a - b);
       const [top, bottom] = [press.offsetY, offsetY].sort((a, b) => a - b);
-      hasMoved ||= right - left + bottom - top > CLICK;
-      if (!hasMoved || press.pointerType === "touch") return;
+      hasMoved ||= right - left + bottom - top > (press.pointerType === "touch" ? TAP : CLICK);
+      if (!hasMoved) return;
       this.#band.hidden = false;
       Object.assign(this.#band.style, {
         left: `${left}px`,

@@ -33,6 +33,10 @@ def test_ways_of_typing_a_query(typed, meant):
     ("marked", "message"),
     [
         ("#sum|(bYaYA #od3(bYaYA aYAYC)", "never closed"),
+        ("#sum(#od3|(bYaYA aYAYC #od3(AYCIB CIBib))", r"never closed(?s:.*)#od3\("),
+        ("#sum(#od3|(bYaYA aYAYC #or(AYCIB CIBib))", "never closed"),
+        ("#sum|(#od3(bYaYA #syn(AYCIB CIBib) aYAYC)", "never closed"),
+        ("#band(#tune|(C D# E F #exact(G A B))", r"never closed(?s:.*)#tune\("),
         ("#sum(bYaYA)|)", "closes nothing"),
         ("#od3(bYaYA) |#od3(aYAYC)", r"ended here(?s:.*)#sum\(QUERY"),
         ("#sum(|#pasage9(bYaYA))", r"no such operator(?s:.*)The form is #passage50\("),

@@ -1,8 +1,8 @@
 // The query shown back as notes that can be heard and edited.
 import { clamp, drag, fill, h, isTaken, percent } from "./dom.js";
-import { pitchName, withoutOctave } from "./format.js";
+import { count, pitchName, withoutOctave } from "./format.js";
 import { extent, rowsToNotes, widened } from "./notes.js";
-import { BEAT } from "./recorder.js";
+import { BEAT, chordText } from "./recorder.js";
 import { makeCursor } from "./roll.js";
 import { press } from "./sound.js";
 
@@ -16,11 +16,11 @@ function lengthText(length) {
   return divisor ? `${Math.round(length * divisor)}/${divisor}` : Number(length.toFixed(5));
 }
 
-export class Staff {
+export class Editor {
   notes = [];
   #picked = -1;
 
-  /** `onEdit` is given the text of the edited melody. */
+  /** `onEdit` is given the text of the edited melody, and whether it `guessesLengths`. */
   constructor(element, onEdit) {
     Object.assign(this, { element, onEdit, cursor: makeCursor(() => this.box) });
     element.addEventListener("pointerdown", (event) => this.#grab(event));
@@ -29,10 +29,14 @@ export class Staff {
     this.show(null);
   }
 
-  /** Show a melody from the API, or none. */
+  onTime = (time) => this.cursor.onTime(time);
+
+  /** Show a melody from the API, or null. If it is undefined, the last one stays, dimmed. */
   show(melody) {
+    this.element.classList.toggle("stale", melody === undefined);
+    if (melody === undefined) return;
     const notes = rowsToNotes(melody?.notes ?? []);
-    notes.forEach((note, at) => (note.given = { pitch: note.pitch, name: melody.names[at] }));
+    for (const [at, note] of notes.entries()) note.given = { pitch: note.pitch, name: melody.names[at] };
     const hasGrown = notes.length === this.notes.length + 1;
     Object.assign(this, { notes, melody, hasRhythm: melody?.has_rhythm });
     this.#draw();
@@ -53,7 +57,7 @@ export class Staff {
       const { onset, duration } = chord[0];
       const rest = (chords[at + 1]?.[0].onset ?? 0) - onset - duration;
       const names = chord.map((note) => this.#name(note));
-      const name = (names.length > 1 ? `[${names.join(" ")}]` : names[0]) + length(duration);
+      const name = chordText(names) + length(duration);
       return this.hasRhythm && rest > 0.005 ? [name, `r${length(rest)}`] : [name];
     });
     return words.join(" ");
@@ -63,7 +67,8 @@ export class Staff {
     const notes = this.notes.slice(0, MAX_SHOWN);
     if (!notes.length)
       return fill(this.element, h("p.faint", null, "Play the piano, type notes, or drop a file"));
-    const { start, end, low, high } = (this.box = { ...widened(extent(notes), 1, 10), ...pitches });
+    this.box = { ...widened(extent(notes), 1, 10), ...pitches };
+    const { start, end, low, high } = this.box;
     const span = (end - start) * Math.max(8 / notes.length, 1);
     this.box.end = start + span;
     const blocks = notes.map((note, at) => {
@@ -77,7 +82,9 @@ export class Staff {
       return h("div.block", { "data-at": at, title: name, style }, h("span", null, withoutOctave(name)));
     });
     const style = { "min-width": `${notes.length * NOTE_WIDTH}px` };
-    fill(this.element, h("div.sheet", { style }, blocks, this.cursor));
+    const unseen = this.notes.length - notes.length;
+    const rest = unseen && h("p.faint", null, `and ${count(unseen, "more note")}`);
+    fill(this.element, h("div.sheet", { style }, blocks, this.cursor), rest);
     this.#pick(this.#picked);
   }
 
@@ -116,7 +123,7 @@ export class Staff {
     const sideways = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     const upwards = { ArrowDown: -1, ArrowUp: 1 }[event.key];
     const stretch = { "-": 0.5, "+": 2, "=": 2, ".": 1.5, Delete: 0, Backspace: 0 }[event.key];
-    const note = this.notes[this.#picked];
+    const [note, hadRhythm] = [this.notes[this.#picked], this.hasRhythm];
     if (sideways) this.#pick(Math.max(this.#picked + sideways, 0));
     else if (note && upwards) note.pitch = clamp(note.pitch + upwards * (event.shiftKey ? 12 : 1), 0, 127);
     else if (note && stretch !== undefined) this.#stretch(note, stretch);
@@ -125,14 +132,15 @@ export class Staff {
     if (sideways || upwards) this.#sound();
     if (sideways) return;
     this.#draw();
-    this.onEdit(this.text());
+    this.onEdit(this.text(), { guessesLengths: this.hasRhythm && !hadRhythm });
   }
 
   /** Change the length of a note's chord, and move the later ones to suit. A note of no length goes. */
   #stretch(note, factor) {
     const chord = this.notes.filter(({ onset }) => onset === note.onset);
     if (factor || chord.length === 1) {
-      for (const later of this.notes) if (later.onset > note.onset) later.onset += note.duration * (factor - 1);
+      for (const later of this.notes)
+        if (later.onset > note.onset) later.onset += note.duration * (factor - 1);
       for (const member of chord) member.duration *= factor;
     }
     if (factor) this.hasRhythm = true;

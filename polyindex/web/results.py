@@ -1,0 +1,103 @@
+"""Searches as the page shows them: with all that is needed to draw, play and link each place."""
+
+from dataclasses import replace
+from typing import Any
+
+from corpus_tools.melody import Melody
+from corpus_tools.notes import Notes
+from polyindex.display.rolls import notes_to_roll
+from polyindex.hits import Hit, Hits, altered_notes, make_hits, missed_notes
+from polyindex.index import Index
+from polyindex.ranking import Match
+from polyindex.search import pipeline
+from polyindex.search.options import Options
+from polyindex.search.source import RemoteText, Upload
+from polyindex.singing.matches import sung_line
+from polyindex.singing.singing import Singing
+from polyindex.web import requests
+from polyindex.web.settings import SETTINGS
+from polyindex.web.stamps import checked, stamp, unchanged_notes
+
+Json = dict[str, Any]
+
+_LEAST_CONTEXT = 0.75  # seconds
+
+
+def of_text(index: Index, asked: requests.TextSearch) -> Json:
+    """The hits for a query's text."""
+    return _results(index, index.search(RemoteText(asked.q), **asked.keywords()))
+
+
+def of_file(index: Index, asked: requests.FileSearch, upload: Upload) -> Json:
+    """The hits for a file."""
+    return _results(index, index.search(upload, **asked.keywords()))
+
+
+def of_selection(index: Index, asked: requests.Search, selection: requests.Selection) -> Json:
+    """The hits for some of a piece's notes as they are stored. The first is the selection itself."""
+    notes = unchanged_notes(index, selection)
+    indices = checked(selection.indices, notes)
+    query, options = replace(notes.take(indices), warnings=()), Options(**asked.keywords())
+    hits = index.search(query, **asked.keywords())
+    source = _source_hit(index, selection.id, indices.tolist(), query, options)
+    hits[:] = [source, *(hit for hit in hits if hit.piece != selection.id)][: options.top]
+    results = _results(index, hits)
+    results["hits"][0]["is_source"] = True
+    return results | {"read_as": ""}
+
+
+def _source_hit(index: Index, piece: str, indices: list[int], query: Notes, options: Options) -> Hit:
+    """The piece is searched alone, since its copies may crowd it out of the ranking."""
+    snapshot, method = index.snapshot, "melody" if options.method == "patterns" else options.method
+    number, selected = snapshot.pieces.find(piece), set(indices)
+    source = make_hits(snapshot.pieces, [number], [[Match(indices, 1.0)]], None)[0]
+    for hit in pipeline.search(snapshot, query, replace(options, method=method, where=None), only=number):
+        others = [p for p in hit.all_places() if 2 * len(selected.intersection(p.indices)) <= len(p.indices)]
+        source.places = sorted((p for p in others if p.indices), key=lambda place: place.start)
+    return source
+
+
+def place(index: Index, asked: requests.Selection) -> Json:
+    """The roll around some of a piece's notes, however long."""
+    notes = unchanged_notes(index, asked)
+    chosen = notes.take(checked(asked.indices, notes))
+    return notes_to_roll(notes, *_with_context(float(chosen.onset[0]), float(chosen.end.max())))
+
+
+def _results(index: Index, hits: Hits) -> Json:
+    return {
+        "read_as": hits.read_as,
+        "remarks": hits.remarks,
+        "hits": [_drawable(index, hit, hits.melody) for hit in hits],
+    }
+
+
+def _with_context(start: float, end: float) -> tuple[float, float]:
+    context = min(SETTINGS.context_seconds, max((end - start) / 2, _LEAST_CONTEXT))
+    return max(start - context, min(start, 0)), end + context
+
+
+def _roll_around(notes: Notes, start: float, end: float) -> Json:
+    start, end = _with_context(start, end)
+    return notes_to_roll(notes, start, min(end, start + SETTINGS.passage_seconds))
+
+
+def _drawable(index: Index, hit: Hit, melody: Melody | None) -> Json:
+    notes = index.notes(hit.piece)
+    rolls = [_roll_around(notes, hit.start, hit.end)]
+    for operand in hit.operands:
+        if not any(
+            roll["start"] <= operand.start + 1e-3 and operand.end <= roll["end"] + 1e-3 for roll in rolls
+        ):
+            rolls += (
+                [] if operand.indices == hit.indices else [_roll_around(notes, operand.start, operand.end)]
+            )
+    return {
+        **hit.to_dict(),
+        "stamp": stamp(notes),
+        "roll": rolls[0],
+        "more_rolls": rolls[1:],
+        "missed_notes": missed_notes(hit, melody),
+        "altered_notes": altered_notes(hit, melody),
+        "sung_line": sung_line(melody, hit) if isinstance(melody, Singing) else [],
+    }
