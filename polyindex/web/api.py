@@ -170,7 +170,7 @@ async def roll_of_selection(request: Request, asked: requests.Selection) -> Resp
 
 @router.get("/examples")
 async def example_queries(request: Request) -> Response:
-    """A few melodies from the index, each with its piece's `id`, `title` and `composer`."""
+    """A few melodies from the index, each with its piece's `id`, `title`, `composer` and `indices`."""
     return await _json(request, melodies.examples)
 
 

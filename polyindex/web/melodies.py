@@ -70,19 +70,26 @@ def examples(index: Index) -> list[dict[str, Any]]:
         for piece in (pieces[place] for place in np.roll(stretch, len(stretch) // 2)[:_EXAMPLE_TRIES]):
             notes = index.notes(piece.id)
             themes = [p.indices for p in index.patterns(piece.id) if p.kind in ("theme", "subject")]
-            parts = [notes.take(np.array(indices)) for indices in themes[:1]] + [notes.take(slice(400))]
-            lines = (tidy(_leading_line(part), SETTINGS.example_notes) for part in parts if len(part))
-            if line := next(filter(_is_tune, lines), None):
+            spans = [np.array(indices) for indices in themes[:1]] + [np.arange(min(len(notes), 400))]
+            tunes = (_opening_tune(notes, span) for span in spans if len(span))
+            if tune := next(filter(None, tunes), None):
                 names = {"id": piece.id, "title": piece.title, "composer": piece.composer}
-                found[melody_to_text(line)] = {**names, "melody": melody_to_dict(line) | {"remark": ""}}
+                found[tune["melody"]["text"]] = names | tune
                 break
     return list(found.values())
 
 
-def _leading_line(notes: Notes) -> Melody:
-    """The top line of the part that is on top most. That of all parts dips into the others in its rests."""
-    leader = np.bincount(notes.part[top_line(notes)]).argmax()
-    return read_melody(notes.take(notes.part == leader))
+def _opening_tune(notes: Notes, span: Ints) -> dict[str, Any] | None:
+    """From the part that is on top most. The top line of all parts dips into the others in its rests."""
+    leader = np.bincount(notes.part[span[top_line(notes.take(span))]]).argmax()
+    own = span[notes.part[span] == leader]
+    indices = own[top_line(notes.take(own))]
+    line = tidy(read_melody(notes.take(indices)), SETTINGS.example_notes)
+    shown = {
+        "indices": indices[: SETTINGS.example_notes].tolist(),
+        "melody": melody_to_dict(line) | {"remark": ""},
+    }
+    return shown if _is_tune(line) else None
 
 
 def _is_tune(line: Melody) -> bool:

@@ -6,6 +6,7 @@ import { fieldButtons, hasTerm, without } from "./filters.js";
 import { capital, clock, count } from "./format.js";
 import { thumbnail } from "./roll.js";
 import { playButton } from "./sound.js";
+import { themeStaff } from "./staff.js";
 
 const PAGE = 24;
 const KINDS = ["theme", "subject", "countersubject", "section"];
@@ -37,6 +38,7 @@ export async function show(info) {
   const page = Math.max(Number.parseInt(address.get("page"), 10) || 1, 1);
   document.title = `${capital(name)} – polyindex`;
   $("#title").textContent = capital(name);
+  $(".view").hidden = name !== "patterns";
   connectFilter(name, where, info);
   const { total, items, remarks = [] } = await api(name, { where, offset: (page - 1) * PAGE, limit: PAGE });
   const last = Math.ceil(total / PAGE);
@@ -104,7 +106,11 @@ function pieceTable(pieces) {
 
 function patternCard(pattern, place) {
   const { id, piece, stamp, title, composer, kind, size, notes, occurrences } = pattern;
-  const roll = thumbnail(notes, KINDS.indexOf(kind) < 0 ? KINDS.length : KINDS.indexOf(kind));
+  const roll = themeStaff(
+    thumbnail(notes, KINDS.includes(kind) ? KINDS.indexOf(kind) : KINDS.length),
+    pattern,
+    false,
+  );
   const hear = playButton(h("button.round", { "aria-label": `Play pattern ${place + 1}` }), () => ({
     notes,
     onTime: roll.onTime,

@@ -4,7 +4,7 @@ import { fieldButtons } from "./filters.js";
 import { change, effective, follow, state, usesWords } from "./state.js";
 
 const form = $("#query");
-const switches = [...document.querySelectorAll(".search :is(input, select)[name]")];
+const switches = [...document.querySelectorAll(".search :is(input, select)[name]:not([name=view])")];
 
 /** The server names the command line's flags. Here, say which control does the same. */
 const ADVICE = {

@@ -21,8 +21,10 @@ export const pieceLink = (id, title, place = {}, match = []) =>
     heading(id, title),
   );
 
+const breakable = (path) => path.split(/(?<=\/)/).map((part) => [part, h("wbr")]);
+
 export const byline = (id, composer) =>
-  h("p.byline", null, composer && h("span", null, composer), h("span.id", null, id));
+  h("p.byline", null, composer && h("span", null, composer), h("span.id", null, breakable(id)));
 
 export const facts = (...texts) =>
   h(
@@ -31,22 +33,22 @@ export const facts = (...texts) =>
     texts.filter(Boolean).map((text) => h("li", null, text)),
   );
 
+const download = (excerpt, format, name) =>
+  h(
+    "a.button.quiet",
+    { href: url("/api/excerpt", { ...excerpt, format }), download: "", "aria-label": `Download ${name}` },
+    icon("download"),
+    name,
+  );
+
 /** Links to an excerpt, given the parameters of /api/excerpt and its length. */
-export const downloads = (excerpt, seconds) =>
-  ["midi", "wav"].map((format) => {
-    const name = format === "wav" && seconds > LONGEST_WAV ? "WAV, first 2 min" : format.toUpperCase();
-    const href = url("/api/excerpt", { ...excerpt, format });
-    return h(
-      "a.button.quiet",
-      {
-        href,
-        download: "",
-        "aria-label": `Download ${name}`,
-      },
-      icon("download"),
-      name,
-    );
-  });
+export const downloads = (excerpt, seconds) => [
+  download(excerpt, "midi", "MIDI"),
+  download(excerpt, "wav", seconds > LONGEST_WAV ? "WAV, first 2 min" : "WAV"),
+];
+
+export const scoreDownloads = (excerpt) =>
+  h("span.row.staff-only", null, download(excerpt, "svg", "SVG"), download(excerpt, "musicxml", "MusicXML"));
 
 /** The address of a search for some of a piece's notes. `q` is their text. */
 export const selectionAddress = (q, source, stamp, indices) =>

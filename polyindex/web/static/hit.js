@@ -1,12 +1,13 @@
 // One result: a place of the piece, what is known of it, and ways to hear it and to reach the others.
-import { api, latestOnly } from "./api.js";
+import { api, latestOnly, url } from "./api.js";
 import { fill, h, icon, percent } from "./dom.js";
-import { byline, downloads, facts, pieceLink } from "./entries.js";
+import { byline, downloads, facts, pieceLink, scoreDownloads } from "./entries.js";
 import { clock, count, keyShift, placeName, tempo } from "./format.js";
 import { rowsToNotes } from "./notes.js";
 import { markedRoll, operandHue } from "./passage.js";
 import { hue } from "./roll.js";
 import { playButton, stop } from "./sound.js";
+import { staffOrRoll } from "./staff.js";
 
 const DOWNLOAD_MARKS = 1200; // notes that a request to the server has room to name
 
@@ -75,13 +76,28 @@ function placeView(hit, place, data, showWhole) {
   const [operands, lit] = [operandsOf(place), new Set(litIndices(place))];
   const missed = place === hit ? rowsToNotes([...hit.missed_notes, ...hit.altered_notes]) : [];
   const { notes, matched, roll } = markedRoll(data, lit, operands, missed, place.sung_line);
-  const { onTime } = roll;
+  const asked = { id: hit.piece, stamp: hit.stamp };
+  const { altered_notes, missed_notes, indices } = place;
+  const isApart = data === hit.roll && hit.more_rolls.length;
+  const marks = {
+    indices: isApart ? indices : [...lit],
+    altered_notes,
+    missed_notes,
+    ...(!lit.size && { start, end }),
+  };
+  const views = staffOrRoll(
+    roll,
+    { ...asked, ...marks },
+    { notes, decorate: (svg) => colour(svg, operands) },
+  );
+  views.classList.toggle("with-roll", place.sung_line?.length > 0); // only the roll shows what was sung
+  const { onTime } = views;
   const isCut = place.indices.length && place.end > end + 0.01;
   const highlight = [...lit].slice(0, DOWNLOAD_MARKS);
-  const excerpt = { id: hit.piece, stamp: hit.stamp, start, end: Math.max(end, place.end), highlight };
+  const excerpt = { ...asked, start, end: Math.max(end, place.end), highlight };
   const cut = `Only ${clock(end - start)} of this passage's ${clock(place.end - start)} is shown and played.`;
   return [
-    roll,
+    views,
     isCut && h("p.remark.row.spread", null, cut, h("button", { onclick: showWhole }, "Show all")),
     placeFacts(place, missed.length),
     h(
@@ -89,11 +105,16 @@ function placeView(hit, place, data, showWhole) {
       null,
       playButton(h("button", null, "In context"), () => ({ notes, lit, start, end, onTime })),
       matched.length && playButton(h("button", null, "Alone"), () => ({ notes: matched, lit, onTime })),
-      h("span.row.push", null, downloads(excerpt, excerpt.end - start)),
+      h(
+        "span.row.push",
+        null,
+        downloads(excerpt, excerpt.end - start),
+        scoreDownloads({ ...excerpt, start: place.start, end: place.end }),
+      ),
     ),
     lit.size > DOWNLOAD_MARKS &&
       h("p.remark", null, `A download sets apart only the first ${count(DOWNLOAD_MARKS, "matched note")}.`),
-    data === hit.roll && hit.more_rolls.map((more) => farOperand(more, lit, operands)),
+    data === hit.roll && hit.more_rolls.map((more) => farOperand(asked, more, lit, operands)),
     operands.map(operandLegend),
   ];
 }
@@ -107,15 +128,34 @@ function placeFacts(place, wrong) {
     place.transposition !== null && keyShift(place.transposition),
     place.tempo_ratio && tempo(place.tempo_ratio),
     asked && h(wrong ? "span.incomplete" : "span", null, `${asked - wrong} of ${asked} notes`),
+    place.theme && themeLink(place),
     place.is_source && `the ${count(place.indices.length, "note")} that you chose`,
   );
 }
 
-/** The roll of an operand that lies elsewhere in the piece. */
-function farOperand(data, lit, operands) {
-  const { notes, roll } = markedRoll(data, lit, operands);
-  const sound = () => ({ notes, lit, start: data.start, end: data.end, onTime: roll.onTime });
-  return [roll, h("div.row", null, playButton(h("button", null, "In context"), sound))];
+function themeLink({ piece, stamp, theme }) {
+  const pattern = theme.split("#p").at(-1);
+  const href = url("/piece", { id: piece, stamp, pattern });
+  return h("a.theme", { href, title: "This place is one of the piece's themes" }, `theme ${pattern}`);
+}
+
+/** An operand that lies elsewhere in the piece. */
+function farOperand(asked, data, lit, operands) {
+  const { notes, matched, roll } = markedRoll(data, lit, operands);
+  const indices = matched.map(({ index }) => index);
+  const views = staffOrRoll(roll, { ...asked, indices }, { notes, decorate: (svg) => colour(svg, operands) });
+  const sound = () => ({ notes, lit, start: data.start, end: data.end, onTime: views.onTime });
+  return [views, h("div.row", null, playButton(h("button", null, "In context"), sound))];
+}
+
+/** Give each operand's engraved notes its colour. */
+function colour(svg, operands) {
+  for (const [place, { indices }] of operands.entries()) {
+    const own = [...svg.querySelectorAll("g.note")].filter(({ dataset }) =>
+      indices.includes(Number(dataset.index)),
+    );
+    for (const note of own) note.style.setProperty("--lit", hue(operandHue(place))["--hue"]);
+  }
 }
 
 const operandLegend = (operand, place) =>

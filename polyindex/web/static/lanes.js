@@ -6,6 +6,7 @@ import { capital, clock, count, keyShift, placeName, tempo } from "./format.js";
 import { rollToNotes } from "./notes.js";
 import { hue, stillRoll, thumbnail } from "./roll.js";
 import { play, playButton, stop } from "./sound.js";
+import { themeStaff } from "./staff.js";
 
 const MAX_ROWS = 3;
 const RELATIONS = {
@@ -128,10 +129,15 @@ export function patternLane(viewer, pattern, place) {
       h("div", null, h("h3", null, name), about),
       searchLink(pattern),
     ),
-    timeline(
-      viewer,
-      spans.sort((a, b) => a.start - b.start),
-      place,
+    h(
+      "div",
+      null,
+      themeStaff(null, pattern),
+      timeline(
+        viewer,
+        spans.sort((a, b) => a.start - b.start),
+        place,
+      ),
     ),
   );
 }

@@ -3,6 +3,7 @@ import { api } from "./api.js";
 import { $, addIcons, Problem, showMessage } from "./dom.js";
 import { count } from "./format.js";
 import { restoreScroll } from "./scrolling.js";
+import { makeSwitch } from "./staff.js";
 
 const PAGES = {
   "/": "search",
@@ -17,6 +18,7 @@ const template = $(`#${page}-page`);
 $("#main").hidden = true; // until its controls work, so that nothing typed is lost
 if (template) $("#main").replaceChildren(template.content);
 addIcons(document);
+if ($(".view")) makeSwitch($(".view"));
 $(`nav a[href="${location.pathname}"]`)?.setAttribute("aria-current", "page");
 
 const info = api("info").then((totals) => {

@@ -43,7 +43,10 @@ function rowTable(rows) {
       h(
         "p.byline",
         null,
-        row.bar !== null && [h("span", null, `beat ${row.beat}`), h("span", null, clock(row.start))],
+        row.bar !== null && [
+          h("span", null, `beat ${row.beat}`),
+          h("span", null, `${clock(row.start)}–${clock(row.end)}`),
+        ],
       ),
     ],
     Part: ({ track, track_name }) => track_name || `Track ${track}`,

@@ -5,6 +5,7 @@ import { byline, heading } from "./entries.js";
 import { rowsToNotes } from "./notes.js";
 import { thumbnail } from "./roll.js";
 import { playButton } from "./sound.js";
+import { themeStaff } from "./staff.js";
 
 const PROMISE =
   "Play a few notes in any key and at any speed. The tune is found in whichever voice it hides, and a wrong note or two need not matter.";
@@ -25,9 +26,9 @@ export function showWelcome() {
   });
 }
 
-function exampleCard({ id, title, composer, melody }) {
+function exampleCard({ id, title, composer, indices, melody }) {
   const [notes, name] = [rowsToNotes(melody.notes), heading(id, title)];
-  const roll = thumbnail(notes);
+  const roll = themeStaff(thumbnail(notes), { piece: id, indices, notes }, false);
   const hear = playButton(h("button.round", { "aria-label": `Play ${name}` }), () => ({
     notes,
     onTime: roll.onTime,

@@ -5,6 +5,7 @@ from tests.music import accompaniment, moved, tune
 
 MARKUP = "<img src=x onerror=alert(1)>"
 ODD_ID = "odd/Étude #1 & 50%+.mid"
+COPIES = 18
 THEME = tune(100, 20)
 
 
@@ -22,6 +23,14 @@ def rondo():
     rows = []
     for part in (THEME, tune(101, 20), THEME, tune(102, 20), THEME):
         rows += moved(part, start=rows[-1][0] + rows[-1][2] if rows else 0)
+    return rows
+
+
+def medley():
+    """Two stretches of long.mid in the other order, with other music between."""
+    rows = []
+    for part in (tune(80, 260)[150:230], tune(103, 40), tune(80, 260)[20:70]):
+        rows += moved(part, start=(rows[-1][0] + rows[-1][2] if rows else 0) - part[0][0])
     return rows
 
 

@@ -11,8 +11,9 @@ import polyindex
 from corpus_tools.reading import parse_notes
 from polyindex.cli import app
 from polyindex.web.app import create_app
+from polyindex.web.melodies import examples
 from tests.music import midi_bytes, moved, tune, write_midi
-from tests.polyindex.web.collection import ODD_ID, QUERY, THEME, song, to_text
+from tests.polyindex.web.collection import COPIES, ODD_ID, QUERY, THEME, song, to_text
 
 
 def get(client, route, **parameters):
@@ -86,11 +87,11 @@ def test_a_selection_finds_its_piece(client):
 
 
 def test_each_example_finds_its_piece(client):
-    examples = get(client, "examples")
-    assert len(examples) == 6
-    for example in examples:
+    offered = get(client, "examples")
+    assert len(offered) == 6
+    for example in offered:
         assert example["id"] in [
-            hit["id"] for hit in get(client, "search", q=example["melody"]["text"], top=2)
+            hit["id"] for hit in get(client, "search", q=example["melody"]["text"], top=COPIES)
         ]
 
 
@@ -102,7 +103,7 @@ def test_versions_of_a_piece_and_of_a_file(client, web_index):
 
 
 def test_pages_join_up_and_follow_the_filter(client, web_index):
-    pages = [get(client, "pieces", offset=offset, limit=10) for offset in (0, 10, 20, 30)]
+    pages = [get(client, "pieces", offset=offset, limit=10) for offset in range(0, len(web_index), 10)]
     assert [item["id"] for page in pages for item in page["items"]] == [p.id for p in web_index.pieces()]
     assert {page["total"] for page in pages} == {len(web_index)}
     patterns = get(client, "patterns", where="piece:rondo.mid")
@@ -185,3 +186,12 @@ def test_a_selection_with_chords_is_searched_whole(client):
     best = get(client, "results", q=text)["hits"][0]
     assert (best["id"], best["indices"], best["score"]) == ("p3.mid", chosen, 1)
     assert len(get(client, "search", q=text, top_line=True)[0]["matched"]) < len(chosen)
+
+
+def test_an_example_keeps_to_its_part_where_another_is_on_top_for_a_moment(tmp_path):
+    soprano = [(onset, pitch, length * 0.7) for onset, pitch, length in tune(5, 16)]
+    alto = [(onset + length * 0.8, 60, length * 0.2) for onset, _, length in tune(5, 16)[3:5]]
+    with polyindex.Index.create(tmp_path / "ix") as index:
+        index.add(write_midi(tmp_path / "music/hymn.mid", soprano, alto).parent, patterns=False, jobs=1)
+        [example] = examples(index)
+    assert [pitch for _, pitch, _ in example["melody"]["notes"]] == [pitch for _, pitch, _ in soprano[:12]]

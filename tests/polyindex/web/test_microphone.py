@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from tests.polyindex.web.browsing import COLOURED, best, button, is_painted
 from tests.polyindex.web.collection import song
-from tests.polyindex.web.serving import CHROMIUM, open_browser, serve
-from tests.polyindex.web.test_page import COLOURED, best, box, button
+from tests.polyindex.web.serving import CHROMIUM, open_browser
 from tests.singing import encode, sing, voice
 
 ROWS = song(7)[0][4:18]
@@ -26,11 +26,11 @@ def test_an_upload_is_heard_and_its_line_lies_on_the_matched_notes(client):
 
 
 @pytest.fixture(scope="module")
-def site(web_index, tmp_path_factory):
+def site(address, tmp_path_factory):
     microphone = tmp_path_factory.mktemp("microphone") / "hum.wav"
     microphone.write_bytes(SOUND)
     flags = "--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={microphone}%noloop"
-    with serve(web_index.path, "--jobs=1") as address, open_browser(*flags) as browser:
+    with open_browser(*flags) as browser:
         yield browser, address
 
 
@@ -46,8 +46,10 @@ def test_the_microphone_traces_stops_by_itself_and_searches(site):
         assert trace.is_visible()
     expect(best(page)).to_contain_text("p7.mid")
     expect(page.get_by_text("you sang")).to_be_visible()
-    assert best(page).locator("canvas").evaluate(COLOURED, "--cursor")
-    box(page).fill(box(page).input_value().rpartition(" ")[0])
+    assert is_painted(page, best(page).locator("canvas"), "--cursor")
+    expect(page.locator(".block")).to_have_count(len(ROWS))
+    page.locator(".block").last.click()
+    page.keyboard.press("Delete")
     expect(page.get_by_text("yours, not there")).to_be_visible()
     expect(best(page)).to_contain_text("p7.mid")
 

@@ -8,70 +8,8 @@ from playwright.sync_api import expect
 
 from corpus_tools.reading import read_notes
 from tests.music import moved, tune, write_midi
+from tests.polyindex.web.browsing import best, box, button, is_painted, radio, send_midi, visit
 from tests.polyindex.web.collection import MARKUP, ODD_ID, QUERY, THEME, to_text
-from tests.polyindex.web.serving import CHROMIUM, open_browser, serve
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
-expect.set_options(timeout=30_000)
-
-# Keeps the pitch of each tone that sounds, and stands in for a MIDI keyboard.
-INSTRUMENTS = """
-window.heard = [];
-const start = OscillatorNode.prototype.start;
-OscillatorNode.prototype.start = function (at) {
-  heard.push(Math.round(69 + 12 * Math.log2(this.frequency.value / 440)));
-  start.call(this, at);
-};
-window.device = { name: "Test keys" };
-navigator.requestMIDIAccess = async () => ({ inputs: new Map([[0, device]]) });
-"""
-COLOURED = """(canvas, name) => {
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  const colour = getComputedStyle(canvas).getPropertyValue(name);
-  const wanted = colour.match(/\\w\\w/g).map((hex) => parseInt(hex, 16));
-  return data.some((_, at) => at % 4 === 0 && wanted.every((value, k) => Math.abs(data[at + k] - value) < 4));
-}"""
-
-
-@pytest.fixture(scope="module")
-def site(web_index):
-    with serve(web_index.path, "--jobs=1") as address, open_browser() as browser:
-        context = browser.new_context(base_url=address, viewport={"width": 1280, "height": 900})
-        context.add_init_script(INSTRUMENTS)
-        yield context, address
-
-
-@pytest.fixture
-def page(site):
-    context, address = site
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error.stack))
-    page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
-    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    yield page
-    page.close()
-    assert not faults
-
-
-def visit(page, path, **parameters):
-    page.goto(f"{path}?{urlencode(parameters)}")
-
-
-def box(page):
-    return page.get_by_role("textbox", name="Query")
-
-
-def best(page):
-    return page.locator(".hit").first
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
-
-
-def is_painted(page, canvas, colour):
-    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    return canvas.evaluate(COLOURED, colour)
 
 
 def test_a_typed_tune_is_found_drawn_heard_and_downloaded(page):
@@ -81,6 +19,7 @@ def test_a_typed_tune_is_found_drawn_heard_and_downloaded(page):
     box(page).fill(to_text(rows))
     expect(best(page)).to_contain_text(re.compile(r"p0\.mid.*bar \d+.*Voice.*up a tone.*15 of 16 notes"))
     expect(page.locator(".block")).to_have_count(16)
+    radio(page, "Roll").check()
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         assert is_painted(page, best(page).locator("canvas"), "--lit")
@@ -128,29 +67,26 @@ def test_notes_come_from_the_screen_the_keyboard_and_a_device(page):
     page.evaluate(
         "(messages) => messages.forEach((data) => device.onmidimessage({ data, timeStamp: 9e6 }))", chord
     )
-    expect(box(page)).to_have_value("F#4 C4 E4 A3")
+    expect(box(page)).to_have_value("F#4 C4 E4 [D3 F3 A3]")
     assert page.evaluate("heard") == [66, 60, 64, 79, 50, 57, 53]
 
 
 def test_rhythm_is_recorded_on_request(page):
     page.goto("/")
     page.get_by_label("Record rhythm").check()
-    button(page, "MIDI").click()
-    expect(page.locator("#midi")).to_have_text("Test keys")
-    played = [(0, 60, 80), (200, 60, 0), (250, 62, 80), (900, 62, 0), (1000, 64, 80), (2000, 64, 0)]
-    send = "([timeStamp, ...note]) => device.onmidimessage({ timeStamp, data: [0x90, ...note] })"
-    page.evaluate(f"(messages) => messages.forEach({send})", played)
+    send_midi(page, [(0, 60, 80), (200, 60, 0), (250, 62, 80), (900, 62, 0), (1000, 64, 80), (2000, 64, 0)])
     expect(box(page)).to_have_value("C4:0.5 D4:1.5 E4:2")
 
 
 def test_the_query_is_edited_by_keyboard_and_by_dragging(page):
     visit(page, "/", q="C4:1 Bb4:1 r:1 E4:1 G4:2")
     expect(page.locator(".block")).to_have_text(["C", "B♭", "E", "G"])
-    page.locator("#staff").focus()
+    page.locator("#editor").focus()
     for key in ("ArrowRight", "ArrowUp", "ArrowUp", "+", "ArrowRight", "ArrowRight", "Delete"):
         page.keyboard.press(key)
     expect(box(page)).to_have_value("D4:2 Bb4:1 r:1 G4:2")
     expect(page.locator(".block")).to_have_text(["D", "B♭", "G"])
+    radio(page, "Roll").check()
     page.locator(".block").last.hover()
     page.mouse.down()
     page.locator(".block").first.hover(force=True)
@@ -161,16 +97,17 @@ def test_the_query_is_edited_by_keyboard_and_by_dragging(page):
 def test_bare_letters_stay_bare_through_every_edit(page):
     visit(page, "/", q="CBbEGA")
     expect(page.locator(".block")).to_have_text(["C", "B♭", "E", "G", "A"])
-    button(page, "Undo").click()
+    page.keyboard.press("Backspace")
     expect(box(page)).to_have_value("C Bb E G")
     button(page, "F#4").click()
     expect(box(page)).to_have_value("C Bb E G F#")
     expect(page.locator(".block")).to_have_text(["C", "B♭", "E", "G", "F♯"])
-    page.locator("#staff").focus()
+    page.locator("#editor").focus()
     for key in ("ArrowRight", "ArrowUp", "ArrowUp", "ArrowRight", "ArrowRight", "Delete"):
         page.keyboard.press(key)
     expect(box(page)).to_have_value("D Bb G F#")
     expect(page.locator(".block")).to_have_text(["D", "B♭", "G", "F♯"])
+    radio(page, "Roll").check()
     page.locator(".block").last.hover()
     page.mouse.down()
     page.locator(".block").nth(1).hover(force=True)
@@ -203,7 +140,7 @@ def test_a_file_is_opened_or_dropped(page, tmp_path):
     page.goto("/")
     expect(page.locator(".tile").first).to_be_visible()
     page.locator("#file").set_input_files(path)
-    page.get_by_label("Track").select_option(label="Track 1 Low")
+    page.get_by_label("Track", exact=True).select_option(label="Track 1 Low")
     expect(best(page)).to_contain_text("p3.mid")
     files = page.evaluate_handle(
         "() => { const all = new DataTransfer(); all.items.add(new File(['text'], 'list.mid')); return all; }"
@@ -234,6 +171,9 @@ def test_each_operand_has_its_colour(page):
     visit(page, "/", q=f"#od20s(#exact({to_text(THEME[:5])}) #tune({to_text(THEME[5:])}))")
     expect(best(page).locator(".operand")).to_have_count(2)
     expect(page.locator(".weak")).to_have_count(0)
+    expect(best(page).locator(".matched").first).to_have_css("fill", "rgb(84, 104, 224)")
+    expect(best(page).locator(".matched").last).to_have_css("fill", "rgb(217, 130, 43)")
+    radio(page, "Roll").check()
     assert all(is_painted(page, best(page).locator("canvas"), hue) for hue in ("--hue0", "--hue2"))
 
 
@@ -252,13 +192,13 @@ def test_titles_stay_text_from_a_hit_to_its_piece(page):
 def test_a_link_to_a_piece_holds_more_places_than_a_request_could(page):
     def with_many_places(route):
         answer = route.fetch().json()
-        answer["hits"][0]["places"] = [{"indices": list(range(100))}] * 300
+        answer["hits"][0]["places"] = [{"indices": list(range(100)), "start": 0}] * 300
         route.fulfill(json=answer)
 
     page.route("**/api/results?*", with_many_places)
     visit(page, "/", q=QUERY)
     best(page).locator("a.title").click()
-    expect(page.locator("#overview")).to_contain_text("301 places")
+    expect(page.locator("#matches")).to_contain_text("301 places")
 
 
 def test_a_pattern_is_heard_and_then_searched_for(page, web_index):
@@ -273,7 +213,7 @@ def test_a_pattern_is_heard_and_then_searched_for(page, web_index):
     lane.locator(".span").last.click()
     expect(lane.locator(".span").last).to_have_attribute("aria-pressed", "false")
     lane.get_by_role("link", name="Find").click()
-    expect(best(page)).to_contain_text(re.compile(r"rondo\.mid.*same key"))
+    expect(best(page)).to_contain_text(re.compile(r"rondo\.mid.*Source"))
     expect(page.locator(".block").first).to_be_visible()
 
 
@@ -293,7 +233,7 @@ def test_selected_notes_become_a_query(page, by_mouse):
             page.locator("#scroller").press("Shift+ArrowRight")
     size = re.search(r"\d+", page.locator("#find-selection").inner_text())[0]
     page.keyboard.press("Enter")
-    expect(best(page)).to_contain_text(re.compile(rf"p7\.mid.*same key.*{size} of {size} notes"))
+    expect(best(page)).to_contain_text(re.compile(rf"p7\.mid.*the {size} notes that you chose"))
 
 
 def test_a_piece_zooms_plays_and_leads_to_its_versions(page):
@@ -310,11 +250,11 @@ def test_a_piece_zooms_plays_and_leads_to_its_versions(page):
     expect(page.locator("h1")).to_have_text("version")
 
 
-def test_browsing_pages_and_filters(page):
+def test_browsing_pages_and_filters(page, web_index):
     page.goto("/pieces")
     expect(page.locator("tbody tr")).to_have_count(24)
     page.get_by_role("link", name="Next").click()
-    expect(page.locator("tbody tr")).to_have_count(6)
+    expect(page.locator("tbody .id").first).to_have_text(web_index.pieces()[24].id)
     for text, part, shown in (("rondo", "tbody", "rondo.mid"), ("colour:red", "#message", "pieces have id")):
         page.get_by_role("searchbox").fill(text)
         page.keyboard.press("Enter")
