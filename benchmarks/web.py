@@ -28,16 +28,22 @@ PAGE_QUERIES = 30
 LONG_PIECE = 50_000
 FRAMES = 180
 
-# From submitting the query until the frame that shows its hits has been painted.
+# From submitting the query until the frame that shows its hits, and any notation in view, has been painted.
 TIME_SEARCH = """async (text) => {
-  const form = document.querySelector("#query");
-  const filled = new Promise((done) =>
-    new MutationObserver(done).observe(document.querySelector("#results"), { childList: true }));
+  const form = document.querySelector("#query"), results = document.querySelector("#results");
+  const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  const isAwaited = (staff) => staff.closest(".hit").getBoundingClientRect().top < innerHeight
+    && staff.offsetParent && staff.getBoundingClientRect().top < innerHeight;
+  const changed = (options) => new Promise((done) => new MutationObserver(done).observe(results, options));
   form.elements.q.value = text;
-  const started = performance.now();
+  form.elements.q.dispatchEvent(new Event("input"));
+  await new Promise((done) => setTimeout(done, 300));  // the query is drawn while it is typed
+  const filled = changed({ childList: true }), started = performance.now();
   form.requestSubmit();
   await filled;
-  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  while ([...results.querySelectorAll(".staff[aria-busy]")].some(isAwaited))
+    await changed({ childList: true, subtree: true });
+  await painted();
   return performance.now() - started;
 }"""
 TIME_SCROLLING = """async (frames) => {
@@ -114,10 +120,25 @@ def open_page(browser, address):
 
 
 def measure_drawing(browser, address, texts):
-    page = open_page(browser, address)
-    times = [page.evaluate(TIME_SEARCH, text) for text in texts]
-    print_row("from submitting a query to its first screen of hits drawn", spread(times), "200 ms")
-    page.close()
+    """The two views take turns, so that they meet the same load."""
+    pages, times = (
+        {view: open_page(browser, address) for view in ("Roll", "Staff")},
+        {"Roll": [], "Staff": []},
+    )
+    for view, page in pages.items():
+        page.get_by_role("radio", name=view).check()
+    for text in texts:
+        for view, page in pages.items():
+            times[view].append(page.evaluate(TIME_SEARCH, text))
+            page.wait_for_timeout(200)  # for the notation just below the window
+    for view, page in pages.items():
+        print_row(
+            f"from submitting a query to its first screen of hits: {view}", spread(times[view]), "200 ms"
+        )
+        page.close()
+    print_row(
+        "notation against rolls", f"{np.median(times['Staff']) / np.median(times['Roll']):.2f}×", "1.5×"
+    )
 
 
 def measure_scrolling(browser, folder):

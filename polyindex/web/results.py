@@ -1,16 +1,15 @@
 """Searches as the page shows them: with all that is needed to draw, play and link each place."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
 from corpus_tools.melody import Melody
 from corpus_tools.notes import Notes
+from polyindex.contents import Piece
 from polyindex.display.rolls import notes_to_roll
-from polyindex.hits import Hit, Hits, altered_notes, make_hits, missed_notes
+from polyindex.hits import Hit, Hits, Place, altered_notes, missed_notes, picked_notes
 from polyindex.index import Index
-from polyindex.ranking import Match
-from polyindex.search import pipeline
-from polyindex.search.options import Options
 from polyindex.search.source import RemoteText, Upload
 from polyindex.singing.matches import sung_line
 from polyindex.singing.singing import Singing
@@ -37,24 +36,38 @@ def of_selection(index: Index, asked: requests.Search, selection: requests.Selec
     """The hits for some of a piece's notes as they are stored. The first is the selection itself."""
     notes = unchanged_notes(index, selection)
     indices = checked(selection.indices, notes)
-    query, options = replace(notes.take(indices), warnings=()), Options(**asked.keywords())
-    hits = index.search(query, **asked.keywords())
-    source = _source_hit(index, selection.id, indices.tolist(), query, options)
-    hits[:] = [source, *(hit for hit in hits if hit.piece != selection.id)][: options.top]
+    query, options = replace(notes.take(indices), warnings=()), asked.keywords()
+    hits = index.search(query, **options)
+    source = _source_hit(index.piece(selection.id), notes, indices.tolist())
+    source.places = _other_places(index, source, query, options)
+    hits[:] = [source, *(hit for hit in hits if hit.piece != selection.id)][: asked.top]
     results = _results(index, hits)
     results["hits"][0]["is_source"] = True
     return results | {"read_as": ""}
 
 
-def _source_hit(index: Index, piece: str, indices: list[int], query: Notes, options: Options) -> Hit:
+def _source_hit(piece: Piece, notes: Notes, indices: list[int]) -> Hit:
+    start, end, track = (
+        float(notes.onset[indices[0]]),
+        float(notes.end[indices].max()),
+        int(notes.track[indices[0]]),
+    )
+    bar, beat = (
+        each.item() for each in notes.timeline.beats_to_bars(notes.timeline.seconds_to_beats([start]))
+    )
+    place = 1.0, start, end, bar, beat, track, notes.track_name(track), None, None, indices
+    return Hit(
+        *place, piece.id, piece.title, piece.composer, piece.id, picked_notes(notes, indices), [], [], [], []
+    )
+
+
+def _other_places(index: Index, source: Hit, query: Notes, options: Json) -> list[Place]:
     """The piece is searched alone, since its copies may crowd it out of the ranking."""
-    snapshot, method = index.snapshot, "melody" if options.method == "patterns" else options.method
-    number, selected = snapshot.pieces.find(piece), set(indices)
-    source = make_hits(snapshot.pieces, [number], [[Match(indices, 1.0)]], None)[0]
-    for hit in pipeline.search(snapshot, query, replace(options, method=method, where=None), only=number):
-        others = [p for p in hit.all_places() if 2 * len(selected.intersection(p.indices)) <= len(p.indices)]
-        source.places = sorted((p for p in others if p.indices), key=lambda place: place.start)
-    return source
+    alone = options | {"where": "id:" + re.sub(r"\W", "?", source.id)}  # a filter cannot quote every sign
+    places = [p for hit in index.search(query, **alone) if hit.id == source.id for p in hit.all_places()]
+    selected = set(source.indices)
+    others = [p for p in places if p.indices and 2 * len(selected.intersection(p.indices)) <= len(p.indices)]
+    return sorted(others, key=lambda place: place.start)
 
 
 def place(index: Index, asked: requests.Selection) -> Json:

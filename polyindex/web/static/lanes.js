@@ -3,7 +3,7 @@ import { api } from "./api.js";
 import { $, drag, fill, h, percent } from "./dom.js";
 import { byline, heading, pieceLink, searchLink } from "./entries.js";
 import { capital, clock, count, keyShift, placeName, tempo } from "./format.js";
-import { rollToNotes } from "./notes.js";
+import { rollToNotes, startingWithin } from "./notes.js";
 import { hue, stillRoll, thumbnail } from "./roll.js";
 import { play, playButton, stop } from "./sound.js";
 import { themeStaff } from "./staff.js";
@@ -143,14 +143,13 @@ export function patternLane(viewer, pattern, place) {
 }
 
 export function versionLane(viewer, version) {
-  const within = (notes, start, end) => notes.filter(({ onset }) => onset >= start - 0.01 && onset <= end);
   const spans = version.passages.map((passage) => ({
     passage,
     start: passage.query_start,
     end: passage.query_end,
     loose: !version.convincing,
     label: `${clock(passage.query_start)}–${clock(passage.query_end)} here is ${clock(passage.start)}–${clock(passage.end)} there, ${keyShift(passage.transposition)}, ${tempo(passage.tempo_ratio)}`,
-    notes: () => within(viewer.notes, passage.query_start, passage.query_end),
+    notes: () => startingWithin(viewer.notes, passage.query_start, passage.query_end),
   }));
   let chosen = version.longest;
   const caption = h(
@@ -165,7 +164,7 @@ export function versionLane(viewer, version) {
     }),
     async () => {
       const { roll } = await api("piece", { id: version.id, stamp: version.stamp });
-      return { notes: within(rollToNotes(roll), chosen.start, chosen.end) };
+      return { notes: startingWithin(rollToNotes(roll), chosen.start, chosen.end) };
     },
   );
   const link = () =>

@@ -34,5 +34,4 @@ addEventListener("unhandledrejection", (event) => {
 });
 const { show } = await import(`./${page}.js`);
 $("#main").hidden = false;
-await show(info);
-restoreScroll();
+show(info).then(() => restoreScroll());

@@ -14,6 +14,10 @@ export const rollToNotes = (roll) =>
 /** Notes from rows of onset, pitch and duration. */
 export const rowsToNotes = (rows) => rows.map(([onset, pitch, duration]) => ({ onset, pitch, duration }));
 
+/** The notes that start between two rounded times. */
+export const startingWithin = (notes, start, end) =>
+  notes.filter(({ onset }) => onset >= start - 0.01 && onset <= end);
+
 /** The time and the pitches that some notes cover. */
 export function extent(notes) {
   if (!notes.length) return { start: 0, end: 1, low: 60, high: 72 };

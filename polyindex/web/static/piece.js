@@ -5,7 +5,7 @@ import { $, fill, h, showMessage } from "./dom.js";
 import { byline, downloads, facts, heading, selectionAddress } from "./entries.js";
 import { clock, count } from "./format.js";
 import { matchLane, overview, patternLane, versionLane } from "./lanes.js";
-import { rollToNotes } from "./notes.js";
+import { rollToNotes, startingWithin } from "./notes.js";
 import { hue } from "./roll.js";
 import { playButton, remix } from "./sound.js";
 import { Viewer } from "./viewer.js";
@@ -118,7 +118,7 @@ function markAddressed(viewer, patterns) {
     .filter((notes) => notes.length);
   const named = patterns.findIndex((pattern) => pattern.id === `${id}#p${address.get("pattern")}`);
   const passage = address.has("to")
-    ? viewer.between(Number(address.get("from")), Number(address.get("to")))
+    ? startingWithin(viewer.notes, Number(address.get("from")), Number(address.get("to")))
     : [];
   fill($("#matches"), places.length && matchLane(viewer, places));
   if (places.length) viewer.light(places[0]);

@@ -33,7 +33,7 @@ const latest = latestOnly();
 let timer;
 let running;
 
-export function show(info) {
+export async function show(info) {
   follow(changed);
   connectControls(info);
   connectQuery();
@@ -41,7 +41,7 @@ export function show(info) {
   connectPeek();
   addEventListener("popstate", followAddress);
   followAddress();
-  return running;
+  await running;
 }
 
 function changed(cause) {

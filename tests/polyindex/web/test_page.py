@@ -118,13 +118,13 @@ def test_bare_letters_stay_bare_through_every_edit(page):
 def test_another_notation_is_chosen_echoed_and_edited(page):
     visit(page, "/", q="#4 5 3345")
     expect(page.get_by_role("alert")).to_contain_text("choose “Scale degrees”")
-    page.get_by_label("Notation").select_option(label="Scale degrees")
+    page.get_by_label("Typed as").select_option(label="Scale degrees")
     expect(page.locator(".read-as")).to_have_text("Read as F# G E E F G")
     page.reload()
     expect(page.locator(".block")).to_have_count(6)
     button(page, "C4").click()
     expect(box(page)).to_have_value("F# G E E F G C")
-    expect(page.get_by_label("Notation")).to_have_value("auto")
+    expect(page.get_by_label("Typed as")).to_have_value("auto")
 
     visit(page, "/", q="K:F (3ABc d2 e", notation="abc")
     expect(page.locator(".block")).to_have_count(5)
@@ -152,8 +152,9 @@ def test_a_file_is_opened_or_dropped(page, tmp_path):
 
 def test_an_example_becomes_a_structured_query_and_mistakes_are_shown(page):
     page.goto("/")
-    source = page.locator(".tile .id").first.inner_text()
-    page.locator(".tile a").first.click()
+    example = page.locator(".tile", has_not_text="copies").first
+    source = example.locator(".id").inner_text()
+    example.locator("a").click()
     expect(best(page)).to_contain_text(source)
     box(page).fill(to_text(THEME))
     page.get_by_role("radio", name="Structured").check()

@@ -76,7 +76,9 @@ def test_a_match_stands_out_from_its_context_and_escape_ends_it(page):
     melody = song(0)[0]
     visit(page, "/", q=to_text(melody[:12]))
     button(best(page), "In context").click()
-    sound = render(page, 3, "dispatchEvent(new KeyboardEvent('keydown', { key: 'Escape' }))")
+    sound = render(
+        page, 3, "main.dispatchEvent(new KeyboardEvent('keydown', {key: 'Escape', bubbles: true}))"
+    )
     for onset, pitch, _ in melody[:4]:
         heard = stretch(sound, onset + 0.05, onset + 0.25)
         assert loudest(heard) == pytest.approx(pitch, abs=0.1)

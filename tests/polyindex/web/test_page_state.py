@@ -57,7 +57,7 @@ def test_typing_is_undone_by_the_word(page):
 
 def test_enter_searches_and_letters_play_whatever_was_used_last(page):
     visit(page, "/", q=QUERY)
-    for name, letters, text in (("Clear", "asdf", "C4 D4 E4 F4"), ("Undo", "", "C4 D4 E4")):
+    for name, letters, text in (("Clear", "asdfg", "C4 D4 E4 F4 G4"), ("Undo", "", "C4 D4 E4 F4")):
         button(page, name).click()
         play(page, [*letters, "Enter"])
         expect(page.locator(".read-as")).to_have_text(f"Read as {text}")
@@ -65,7 +65,7 @@ def test_enter_searches_and_letters_play_whatever_was_used_last(page):
     page.get_by_label("Method").focus()
     page.get_by_label("Method").select_option("nested")
     play(page, "sa")  # the first letters of Sum and And
-    expect(box(page)).to_have_value("C4 D4 E4 D4 C4")
+    expect(box(page)).to_have_value("C4 D4 E4 F4 D4 C4")
     expect(page.get_by_label("Method")).to_have_value("nested")
 
 
@@ -95,7 +95,7 @@ def test_each_kind_of_query_keeps_its_text_through_a_reload(page):
     page.reload()
     radio(page, "Melody").check()
     expect(box(page)).to_have_value("K:F ABcd efga")
-    expect(page.get_by_label("Notation")).to_have_value("abc")
+    expect(page.get_by_label("Typed as")).to_have_value("abc")
     radio(page, "Structured").check()
     expect(box(page)).to_have_value("#exact(C4 D4 E4)")
 
@@ -124,8 +124,10 @@ def test_back_returns_to_each_search_that_ran_by_itself_and_to_its_scroll_positi
     box(page).fill(QUERY)
     expect(best(page)).to_contain_text("p0.mid")
     ninth = page.locator(".hit").nth(8)
+    radio(page, "Roll").check()  # so that the cards' heights are known at once
     ninth.evaluate("(card) => card.scrollIntoView()")
-    expect(ninth.locator(".engraving")).to_be_visible()
+    expect(ninth.locator("h3")).to_be_in_viewport()
+    page.evaluate("localStorage.view = 'staff'")  # after the second return, the cards grow
     box(page).fill(OTHER)
     expect(best(page)).to_contain_text("p4.mid")
     expect(best(page)).to_be_in_viewport()
