@@ -1,5 +1,6 @@
 """Writing excerpts under names made from ids."""
 
+import os
 import re
 from itertools import count
 from pathlib import Path
@@ -23,8 +24,14 @@ def write_new(folder: Path, label: str, data: bytes, format: str) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     stem = re.sub(r"\W+", "-", re.sub(r"(?i)\.midi?\b", "", label)).strip("-")
     stem = stem if len(stem) <= _MAX_NAME else f"{stem[:8]}-{stem[9 - _MAX_NAME :]}"
-    names = (folder / ((f"{stem}-{copy}" if copy > 1 else stem) + SUFFIXES[format]) for copy in count(1))
-    path = next(name for name in names if not name.exists() and not name.is_symlink())
+    [path] = unused_paths(folder, stem, SUFFIXES[format])
     with path.open("xb") as file:
         file.write(data)
     return path
+
+
+def unused_paths(folder: Path, stem: str, *suffixes: str) -> list[Path]:
+    """Names with these suffixes that no file has, numbered if need be."""
+    stems = (f"{stem}-{copy}" if copy > 1 else stem for copy in count(1))
+    choices = ([folder / (name + suffix) for suffix in suffixes] for name in stems)
+    return next(paths for paths in choices if not any(map(os.path.lexists, paths)))

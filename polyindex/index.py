@@ -34,6 +34,7 @@ from polyindex.workers import Progress, Workers, no_progress
 
 if TYPE_CHECKING:
     from corpus_tools.melody import Melody
+    from polyindex.catalogue.catalogue import Catalogue
     from polyindex.cluster.shards import RemoteShards
     from polyindex.concordance.listing import Concordance
     from polyindex.concordance.rows import Occurrence
@@ -372,6 +373,24 @@ class Index:
         plan, scope = Plan(test, validation, seed), self._scope(where)
         with Workers(jobs, scheduler) as workers:
             return Results(split_pieces(scope, plan, workers, progress))
+
+    def catalogue(
+        self,
+        *,
+        where: str | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress = no_progress,
+    ) -> "Catalogue":
+        """Each piece's themes as incipits, with where they occur, and the other works that have them.
+
+        Only the pieces that pass `where` are listed and compared. The other arguments are as for `add`.
+        """
+        from polyindex.catalogue.making import make_catalogue
+
+        scope = self._scope(where)
+        with Workers(jobs, scheduler) as workers:
+            return make_catalogue(self.snapshot, scope, where, workers, progress)
 
     def _scope(self, where: str | None) -> "Scope":
         from polyindex.versions.tasks import Scope

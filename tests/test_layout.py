@@ -20,7 +20,7 @@ LAYERS = [
     "polyindex.concordance",
     "polyindex.hits polyindex.melody polyindex.passages",
     "polyindex.query polyindex.patterns polyindex.singing polyindex.versions",
-    "polyindex.indexing polyindex.search",
+    "polyindex.indexing polyindex.search polyindex.catalogue",
     "polyindex.index",
     "polyindex.evaluation",
     "polyindex.demo polyindex.web",

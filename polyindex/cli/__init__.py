@@ -20,6 +20,7 @@ for _module in (
     "find",
     "patterns",
     "discover",
+    "catalogue",
     "versions",
     "evaluate",
     "inspect",

@@ -15,6 +15,7 @@ from polyindex.engraving.parts import choose_parts, lone_part
 from polyindex.engraving.sheet import CROTCHET, Bar, Played, Sheet
 
 EARLY = 0.11  # crotchets by which a note that was played in may come before its barline
+_ROUNDED = 0.01  # crotchets
 _CONTEXT = 100  # notes on each side that show a lag
 
 
@@ -36,11 +37,27 @@ def barred_sheet(notes: Notes, chosen: Ints, marks: Marks, limits: Limits, *, al
     heads = marks.heads(notes, shown, _set_signatures(notes, shown, bars)[_bars_of(starts + early, bars)])
     played = list(map(Played, starts.tolist(), ends.tolist(), heads))
     if alone:
-        return Sheet(bars, [lone_part(played, bars, is_written=is_written)], remarks=remarks)
-    parts, left_out = choose_parts(notes, played, bars, limits.staves, is_written=is_written)
-    if left_out:
-        remarks.append(f"{left_out} more {'part is' if left_out == 1 else 'parts are'} not shown.")
-    return Sheet(bars, parts, remarks=remarks)
+        sheet = Sheet(bars, [lone_part(played, bars, is_written=is_written)], remarks=remarks)
+        sheet.stop_at_last_note()
+    else:
+        parts, left_out = choose_parts(notes, played, bars, limits.staves, is_written=is_written)
+        remarks += [f"{left_out} more {'part is' if left_out == 1 else 'parts are'} not shown."] * (
+            left_out > 0
+        )
+        sheet = Sheet(bars, parts, remarks=remarks)
+    if is_written and _is_rounded(sheet, played):
+        sheet.remarks.append("An unusual tuplet is rounded to a plainer rhythm.")
+    return sheet
+
+
+def _is_rounded(sheet: Sheet, played: list[Played]) -> bool:
+    first, onsets = sheet.bars[0], {note.head.number: note.start for note in played}
+    return any(
+        abs(first.crotchet + (chord.start - first.origin) / CROTCHET - onsets[chord.heads[0].number])
+        > _ROUNDED
+        for chord in sheet.chords()
+        if chord.start > 0
+    )
 
 
 def _lag_around(notes: Notes, chosen: Ints) -> float:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from corpus_tools.melody import Melody
 from corpus_tools.notes import Notes
 from polyindex.display import notebook
-from polyindex.engraving.engravings import Engraving, engrave_incipit, engrave_melody, engrave_passage
+from polyindex.engraving.engravings import Engraving, engrave_melody, engrave_passage
+from polyindex.engraving.incipits import engrave_incipit, opening_line
 from polyindex.engraving.limits import BRIEF
 from polyindex.engraving.marks import Marks
+from polyindex.engraving.svg import NAMESPACE
 
 _WIDTH = 620  # pixels
 
@@ -19,7 +21,7 @@ def passage_cell(notes: Notes, marks: Marks) -> str:
 
 def incipit_cell(notes: Notes, indices: Sequence[int]) -> str:
     """A pattern's opening."""
-    return _cell(engrave_incipit(notes, indices))
+    return _cell(engrave_incipit(notes, opening_line(notes, indices)))
 
 
 def query_cell(melody: Melody) -> str:
@@ -28,4 +30,4 @@ def query_cell(melody: Melody) -> str:
 
 
 def _cell(engraving: Engraving) -> str:
-    return notebook.drawing(engraving.svg(_WIDTH), engraving.remarks)
+    return notebook.drawing(engraving.svg(_WIDTH).replace(NAMESPACE, "", 1), engraving.remarks)

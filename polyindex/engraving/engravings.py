@@ -1,6 +1,5 @@
 """The ways in: a passage of a piece, or a query."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -10,25 +9,21 @@ import numpy as np
 
 from corpus_tools.melody import Melody
 from corpus_tools.notes import Notes
-from corpus_tools.top_line import is_one_line, top_line
 from kernel_tools.arrays import Ints
 from polyindex.display import notebook
-from polyindex.engraving.barred import EARLY, barred_sheet
+from polyindex.engraving.barred import barred_sheet
 from polyindex.engraving.bars import has_usable_bars
 from polyindex.engraving.limits import EVERYTHING, Limits
 from polyindex.engraving.marks import Marks
 from polyindex.engraving.musicxml import sheet_to_musicxml
-from polyindex.engraving.settings import SETTINGS
 from polyindex.engraving.sheet import Sheet
-from polyindex.engraving.svg import musicxml_to_svg
+from polyindex.engraving.svg import pages_to_svg, render
 from polyindex.engraving.unbarred import unbarred_sheet
 from polyindex.errors import InputError
 from polyindex.saving import save_text
 
 FORMATS = ("svg", "musicxml")
 PAGE_WIDTH = 900  # pixels
-_INCIPIT = SETTINGS.incipit
-_CHORD = 12  # notes to look through for each of a top line
 _TREBLE = 70  # the pitch in the middle of the staff
 _ROUNDING = 1e-3  # seconds; times in results are rounded
 
@@ -61,9 +56,8 @@ class Engraving:
 
     def svg(self, width: int | None = PAGE_WIDTH) -> str:
         """A drawing whose lines are at most `width` pixels long. With None, it is one line."""
-        return musicxml_to_svg(
-            self.musicxml, width, f"Staff notation: {self.label}", has_stems=self.sheet.has_stems
-        )
+        pages = render(self.musicxml, width, has_stems=self.sheet.has_stems)
+        return pages_to_svg(pages, f"Staff notation: {self.label}")
 
     def to_bytes(self, format: str) -> bytes:
         """A file in the `format` "svg" or "musicxml"."""
@@ -110,20 +104,6 @@ def engrave_passage(
     else:
         sheet = unbarred_sheet(notes, chosen, marks, limits, rhythm="played")
     return Engraving(sheet, notes.title, notes.composer)
-
-
-def engrave_incipit(notes: Notes, indices: Sequence[int]) -> Engraving:
-    """The opening of a pattern's top line."""
-    members = np.array(indices[: _CHORD * _INCIPIT.notes], np.int64)
-    if not is_one_line(opening := notes.take(members)):
-        members = members[top_line(opening)]
-    if has_usable_bars(notes.timeline):
-        bars = notes.timeline.beats_to_bars(notes.timeline.seconds_to_beats(notes.onset[members]) + EARLY)[0]
-        count = np.count_nonzero(bars <= min(bars[: _INCIPIT.notes].max(), bars[0] + _INCIPIT.bars - 1))
-        members = members[: min(count, 2 * _INCIPIT.notes)]
-    else:
-        members = members[: _INCIPIT.notes]
-    return engrave_passage(notes, Marks(members.tolist()), alone=True)
 
 
 def _starting_between(notes: Notes, start: float | None, end: float | None) -> Ints:

@@ -85,7 +85,7 @@ def _measures(part: Part, sheet: Sheet) -> Iterator[str]:
             for voice in _voices(part, staff, bar, accidentals, sheet.has_stems)
         )
         yield f"<backup><duration>{bar.end - bar.start}</duration></backup>\n".join(voices)
-        if bar.number is None:
+        if bar.number is None or (sheet.is_open and bar is sheet.bars[-1]):
             yield '<barline location="right"><bar-style>none</bar-style></barline>'
         yield "</measure>\n"
 
@@ -114,7 +114,7 @@ def _voices(part: Part, staff: int, bar: Bar, accidentals: set[int], has_stems: 
         for voice in part.staves[staff].voices
     )
     voices = [chords for chords in inside if chords]
-    if not voices and bar.number is not None and bar.origin == bar.start:
+    if not voices and bar.number is not None and bar.end - bar.start == bar.metre[0] * bar.count:
         place = f"<voice>{_VOICES * staff + 1}</voice><staff>{staff + 1}</staff>"
         yield f'<note><rest measure="yes"/><duration>{bar.end - bar.start}</duration>{place}</note>\n'
         return

@@ -101,6 +101,21 @@ class Sheet:
     parts: list[Part]
     has_stems: bool = True
     remarks: list[str] = field(default_factory=list)
+    is_open: bool = False
+
+    def chords(self) -> list[Chord]:
+        """Those of every voice, in order of time."""
+        staves = (staff for part in self.parts for staff in part.staves)
+        return sorted(
+            (chord for staff in staves for voice in staff.voices for chord in voice), key=lambda at: at.start
+        )
+
+    def stop_at_last_note(self) -> None:
+        """End with no rests and no barline, since the music may go on. A tuplet is still completed."""
+        bar = self.bars[-1]
+        end = max(chord.end for chord in self.chords())
+        if bar.start < end < bar.end and end % SHORTEST == 0:
+            bar.end, self.is_open = end, True
 
 
 def letter_and_octave(step: int) -> tuple[str, int]:

@@ -13,7 +13,9 @@ from typing import Any
 from polyindex.errors import PolyindexError
 from polyindex.escaping import escape
 
+NAMESPACE = ' xmlns="http://www.w3.org/2000/svg"'  # a file needs it, and HTML does not
 _SCALE = 40  # per cent: a staff is 29 pixels high
+UNITS_IN_PIXEL = 1000 // _SCALE
 _OPTIONS = {
     "inputFrom": "xml",
     "header": "none",
@@ -68,24 +70,27 @@ def toolkit() -> Any:
     return engraver
 
 
-def musicxml_to_svg(musicxml: str, width: int | None, label: str, *, has_stems: bool = True) -> str:
-    """A drawing in systems of at most `width` pixels, or in one. `label` is read out for it."""
+def render(musicxml: str, width: int | None, *, has_stems: bool) -> list[str]:
+    """Verovio's own pages, in systems of at most `width` pixels, or in one."""
+    layout = {"breaks": "auto" if width else "none", "pageWidth": (width or 1000) * 100 // _SCALE}
     with _LOCK:
         engraver = toolkit()
-        engraver.setOptions(
-            {"breaks": "auto" if width else "none", "pageWidth": (width or 1000) * 100 // _SCALE}
-        )
-        engraver.setOptions({"spacingLinear": 0.33 if has_stems else 0.2})
+        engraver.setOptions(layout | {"spacingLinear": 0.33 if has_stems else 0.2})
         if not engraver.loadData(musicxml):
             raise PolyindexError("verovio cannot engrave this passage")
-        pages = [_tidied(engraver.renderToSVG(page + 1)) for page in range(engraver.getPageCount())]
+        return [engraver.renderToSVG(page + 1) for page in range(engraver.getPageCount())]
+
+
+def pages_to_svg(rendered: list[str], label: str) -> str:
+    """One drawing. `label` is read out for it."""
+    pages = list(map(_tidied, rendered))
     drawings, top = [], 0
     for _, height, drawing in pages:
         drawings.append(drawing.replace("<svg ", f'<svg y="{top}" ', 1))
         top += height
     widest = max(page[0] for page in pages)
     size = f'width="{widest}" height="{top}" viewBox="0 0 {widest} {top}"'
-    opening = f'<svg xmlns="http://www.w3.org/2000/svg" class="engraving" {size}'
+    opening = f'<svg{NAMESPACE} class="engraving" {size}'
     return f'{opening} role="img" aria-label="{escape(label)}">{"".join(drawings)}</svg>'
 
 

@@ -1,6 +1,5 @@
 """A sheet with no barlines, for a query or a performance."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from polyindex.engraving.fitting import fit_lengths, stemless_lengths, typed_len
 from polyindex.engraving.limits import Limits
 from polyindex.engraving.marks import Marks
 from polyindex.engraving.parts import lone_part
-from polyindex.engraving.sheet import SHORTEST, Bar, Played, Sheet, Staff
+from polyindex.engraving.sheet import Played, Sheet
 
 
 class _Times(NamedTuple):
@@ -43,15 +42,9 @@ def unbarred_sheet(notes: Notes, chosen: Ints, marks: Marks, limits: Limits, *, 
         bar.fifths = fifths
     heads = marks.heads(notes, chosen, np.full(len(chosen), fifths))
     part = lone_part(list(map(Played, starts.tolist(), ends.tolist(), heads)), bars, is_written=True)
-    _close_last_bar(bars[-1], part.staves)
-    return Sheet(bars, [part], has_stems, remarks)
-
-
-def _close_last_bar(bar: Bar, staves: Sequence[Staff]) -> None:
-    """No rests follow the last note, unless they complete a tuplet."""
-    end = max(voice[-1].end for staff in staves for voice in staff.voices)
-    if end > bar.start and end % SHORTEST == 0:
-        bar.end = end
+    sheet = Sheet(bars, [part], has_stems, remarks)
+    sheet.stop_at_last_note()
+    return sheet
 
 
 def _as_typed(notes: Notes, rhythm: str) -> _Times | None:

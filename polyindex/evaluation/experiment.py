@@ -23,6 +23,7 @@ from polyindex.evaluation.outside import Outsider
 from polyindex.evaluation.queries import Queries, read_queries
 from polyindex.evaluation.report import Report
 from polyindex.evaluation.running import Answer, run_all
+from polyindex.evaluation.staves import Staves
 from polyindex.evaluation.trec import Qrels, read_qrels
 from polyindex.index import AnyPath, Index
 from polyindex.search.options import Options
@@ -120,7 +121,8 @@ def evaluate(
             folders = tuple(map(str, indexes[each].paths)) if each in indexes else ()
             results.append(Result(each._replace(folders=folders), rows, results[0] if results else None))
         remarks += _warn(faults + [remark for result in results for remark in _failures(result)])
-        return Report(results, len(pool), remarks, judged.left_out())
+        staves = Staves.of(indexes.get(entrants[0].method), entrants[0].method, prepared)
+        return Report(results, len(pool), remarks, judged.left_out(), staves)
 
 
 def choose_entrants(methods: list[Any], runs: Any, shared: Options, *, has_queries: bool) -> list[Entrant]:

@@ -12,6 +12,7 @@ from polyindex.evaluation.measures import CUTOFF, MEASURES, interpolated_precisi
 from polyindex.evaluation.methods import Method
 from polyindex.evaluation.runs import format_ranking
 from polyindex.evaluation.statistics import confidence_interval, paired_p_value
+from polyindex.evaluation.staves import Staves
 
 
 @dataclass
@@ -147,12 +148,15 @@ class Findings:
         The size of the index, or of all that were searched together.
     left_out
         The ids of the queries and qrels that could not be used, by cause.
+    staves
+        What the page engraves the first method's searches with.
     """
 
     results: list[Result]
     pieces: int
     warnings: list[str] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
+    staves: Staves | None = None
 
     def __len__(self) -> int:
         return len(self.results)

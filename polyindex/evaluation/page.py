@@ -6,10 +6,11 @@ from polyindex.escaping import escape
 from polyindex.evaluation.findings import Findings, Result, Row
 from polyindex.evaluation.measures import CUTOFF, MEASURES, RECALL_LEVELS
 from polyindex.evaluation.statistics import SAMPLES, SIGNIFICANCE
+from polyindex.evaluation.staves import Staves
 from polyindex.evaluation.text import describe, format_ms, format_p, full_name
 
 _COLOURS = 6  # in report.css; further methods repeat them with dashes
-_NOTEBOOK_ROWS = 30
+_NOTEBOOK_ROWS = _ENGRAVED = 30
 _LEFT, _TOP, _WIDTH, _HEIGHT = 46, 12, 400, 220  # the plotting area of a chart
 
 
@@ -148,16 +149,18 @@ def _queries(report: Findings, most: int | None) -> str:
         return (not rows[0].error, *(row.value(name) for name in ("mrr", "map_at_15") for row in rows))
 
     by_query = sorted(zip(*(result.rows for result in report), strict=True), key=quality)
-    first = escape(full_name(report[0]))
+    first, staves = escape(full_name(report[0])), report.staves
     rows = [
         f'<tr><th scope="row">{escape(answers[0].query)}</th>{"".join(map(_answer, answers))}'
-        f'<td class="pieces">{_details(answers[0])}</td></tr>\n'
-        for answers in by_query[:most]
+        f'<td class="pieces">{_details(answers[0], staves if place < _ENGRAVED else None)}</td></tr>\n'
+        for place, answers in enumerate(by_query[:most])
     ]
     note = (
         f"The failures of {first} come first. Each cell has the rank of the first relevant hit, "
         "then how many of the relevant pieces were found."
     )
+    if staves:
+        note += f" Open one of the first {_ENGRAVED} hits to see it and its query in notation."
     if len(rows) < len(by_query):
         note += f" These are {len(rows)} of {len(by_query):,}; <code>write_html</code> saves them all."
     headings = ["query", *(_name(*each) for each in enumerate(report)), f"first hit of {first}"]
@@ -174,7 +177,7 @@ def _answer(row: Row) -> str:
     )
 
 
-def _details(row: Row) -> str:
+def _details(row: Row, staves: Staves | None) -> str:
     """The top hit, and behind it the whole ranking with what it lacks."""
     if row.error:
         return escape(row.error)
@@ -188,7 +191,8 @@ def _details(row: Row) -> str:
     if len(lacking) > CUTOFF:
         missed += f'<li class="worse">and {len(lacking) - CUTOFF:,} more</li>'
     summary = escape(row.hits[0][0]) if row.hits else "no hits"
-    return f"<details><summary>{summary}</summary><ol>{hits}</ol><ul>{missed}</ul></details>"
+    notation = staves.to_html(row.query, row.relevant) if staves else ""
+    return f"<details><summary>{summary}</summary>{notation}<ol>{hits}</ol><ul>{missed}</ul></details>"
 
 
 def _glossary() -> str:

@@ -29,7 +29,9 @@ _USUAL_TOP = 15  # a list no longer than this is not expected to be full
 class MelodyQuery(MusicQuery):
     """A tune in any key, tempo and voice. Its score is the share of the tune's points won, from 0 to 1."""
 
-    def __init__(self, melody: Melody, match: str = "both") -> None:
+    def __init__(self, melody: Melody, match: str = "both", *, passes: int | None = None) -> None:
+        """With a number of `passes`, it looks no deeper even if nothing is clear."""
+        self._passes = passes
         count, self.remarks = len(melody.notes), []
         if count < MIN_NOTES:
             raise QueryError(f"a melody needs at least {MIN_NOTES} notes, and this one has {count}")
@@ -79,7 +81,7 @@ class MelodyQuery(MusicQuery):
         passes = SETTINGS.passes if tune.rule == PITCH else SETTINGS.passes_without_pitch
         if tune.rule == PITCH and allowed.any():
             places.try_suspects(literal_suspects(tune, records, allowed))
-        for usual in passes:
+        for usual in passes[: self._passes]:
             depth = _grown(usual, int(records.note_counts.sum()))
             if allowed.any():
                 self._look(places, records, allowed, depth)

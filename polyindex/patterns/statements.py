@@ -13,7 +13,7 @@ import numpy as np
 
 from corpus_tools.notes import Notes
 from corpus_tools.top_line import CHORD_SECONDS, top_line
-from kernel_tools.arrays import Ints, Structs
+from kernel_tools.arrays import Ints, Mask, Structs
 from polyindex.hits import Hit, Note
 from polyindex.store.rows import STATEMENT
 from polyindex.store.snapshot import RecordSet, Snapshot
@@ -42,6 +42,11 @@ def name_themes(snapshot: Snapshot, numbers: Sequence[int], hits: Sequence[Hit])
         if shelf.is_known[number]:
             rank = _best_theme(hit.notes, shelf.during(number, hit.start, hit.end))
             hit.theme, hit.is_theme = f"{hit.piece}#p{rank}" if rank else None, rank > 0
+
+
+def has_patterns(snapshot: Snapshot) -> Mask:
+    """Which pieces discovery has been through."""
+    return snapshot.pieces.derive(_Statements, snapshot.patterns).is_known
 
 
 class _Statements:

@@ -24,13 +24,13 @@ def _is_same_piece(hit: Version) -> bool:
     return hit.relation in ("copy", "version")
 
 
-_RULE = Rule(Effort(**SETTINGS.effort.duplicates._asdict()), _is_same_piece, scouts=2)
+SAME_PIECE = Rule(Effort(**SETTINGS.effort.duplicates._asdict()), _is_same_piece, scouts=2)
 
 
 def find_clusters(scope: Scope, workers: Workers, progress: Progress) -> list[Cluster]:
     """The groups of allowed pieces that links join, largest first."""
     pieces, allowed = scope.open()
-    links = drop_medleys(len(pieces.live), find_links(scope, _RULE, workers, progress))
+    links = drop_medleys(len(pieces.live), find_links(scope, SAME_PIECE, workers, progress))
     labels = label_components(len(pieces.live), [link for link in links if link.is_copy])
     chains = [group for group in group_by_label(in_id_order(pieces, allowed), labels) if len(group) > 1]
     spares = share_out(scope, find_spares, chains, workers, partial(progress, "checking copies"))

@@ -12,7 +12,8 @@ from lxml import etree
 import polyindex
 from corpus_tools.notes import Notes, Timeline
 from corpus_tools.reading import parse_notes
-from polyindex.engraving.engravings import engrave_incipit, engrave_passage
+from polyindex.engraving.engravings import engrave_passage
+from polyindex.engraving.incipits import engrave_incipit, opening_line
 from polyindex.engraving.limits import Limits
 from polyindex.engraving.marks import Marks
 from tests.music import line, moved, notes_of, tune, write_midi
@@ -110,6 +111,12 @@ def test_values_show_the_beat(metre, music, expected):
     assert symbols(polyindex.engrave(abc(f"X:1\nM:{metre}\nL:1/8\nK:C\n{music}|]\n"))) == expected
 
 
+def test_a_score_says_when_a_rhythm_is_rounded():
+    assert polyindex.engrave(abc(DUET)).remarks == []
+    onsets = np.arange(12) / 22
+    assert "rounded" in polyindex.engrave(Notes.of(onsets, [60] * 12, 1 / 22, morphetic=60)).remarks[0]
+
+
 def test_accidentals_hold_for_a_bar_and_are_cancelled_in_the_next():
     engraving = polyindex.engrave(abc("X:1\nM:4/4\nL:1/4\nK:G\nF =F F ^C|C F ^C G|]\n"))
     printed = [note.findtext("accidental") for note in tree(engraving).iter("note")]
@@ -187,8 +194,8 @@ def test_what_is_left_out_is_said():
 
 def test_an_incipit_is_the_opening_of_the_top_line():
     notes = notes_of([*line(range(60, 100)), *line([40] * 40)])
-    incipit = engrave_incipit(notes, list(range(80)))
-    assert [pitch for _, pitch, _, _ in read_back(incipit)[1]] == list(range(60, 76))
+    incipit = engrave_incipit(notes, opening_line(notes, range(80)))
+    assert [pitch for _, pitch, _, _ in read_back(incipit)[1]] == list(range(60, 72))
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -115,6 +115,12 @@ def test_a_worker_refuses_another_commit(tunes_index, tmp_path):
         len(pickle.loads(sent))
 
 
+def test_the_page_engraves_a_query_and_its_hit(tunes_index):
+    page = evaluate(tunes_index, {"q3": QUERIES["q3"]}, {"q3": QRELS["q3"]}).to_html()
+    assert page.count('class="engraving"') == 2
+    assert page.count('class="matched note"') >= len(QUERIES["q3"])
+
+
 def test_users_text_stays_text_and_failures_come_first(tunes_index):
     queries = {"=1+1": QUERIES["q2"], "<script>": QUERIES["q3"]}
     report = evaluate(tunes_index, queries, {"=1+1": {"p2.mid": 1}, "<script>": {"=Étude.mid": 1}})
