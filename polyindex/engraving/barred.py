@@ -45,6 +45,8 @@ def barred_sheet(notes: Notes, chosen: Ints, marks: Marks, limits: Limits, *, al
             left_out > 0
         )
         sheet = Sheet(bars, parts, remarks=remarks)
+    if timeline.beats_to_bars(timeline.seconds_to_beats(notes.onset[chosen[0]]))[0] != bars[0].number:
+        sheet.remarks.append("The first note is played just across the barline from where it is written.")
     if is_written and _is_rounded(sheet, played):
         sheet.remarks.append("An unusual tuplet is rounded to a plainer rhythm.")
     return sheet

@@ -127,7 +127,9 @@ def test_accidentals_hold_for_a_bar_and_are_cancelled_in_the_next():
 def test_played_in_notes_get_plain_values(lag):
     rng, beats = random.Random(1), np.cumsum([4, *[1, 0.5, 0.5, 1.5, 0.5, 2, 2] * 3])
     rows = [(at / 2 + lag + rng.uniform(-0.01, 0.01), 72, 0.42 * (to - at)) for at, to in pairwise(beats)]
-    assert symbols(polyindex.engrave(notes_of(rows))) == " | ".join(["4 8 8 4. 8 | 2 2"] * 3)
+    engraving = polyindex.engrave(notes_of(rows))
+    assert symbols(engraving) == " | ".join(["4 8 8 4. 8 | 2 2"] * 3)
+    assert any("across the barline" in remark for remark in engraving.remarks) == (rows[0][0] < 2)
 
 
 @pytest.mark.parametrize(
