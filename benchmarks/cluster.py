@@ -1,6 +1,6 @@
 """Shards on Dask workers against one index of the same files: the results, and the time that is added.
 
-    python -m benchmarks.cluster CORPUS QUERIES WORK [--shards 2] [--sets pop,themes] [--every 1]
+    python -m benchmarks.cluster CORPUS QUERIES WORK [--shards 2] [--sets pop,themes] [--every 1] [--here]
 
 Builds the whole index and the shards in WORK, without patterns, and starts a worker on loopback in each
 shard's folder. Each query goes to the one index and then to the cluster. "CPU" is that of the asking
@@ -94,6 +94,13 @@ def rows(indexes: list[Index], folder: Path, sets: list[str], every: int) -> Ite
     yield compare(indexes, "`versions-piano`, `similar`", Index.similar, *read("versions-piano", 10))
 
 
+def on_workers(work: Path, machines: list[Path], exits: ExitStack) -> Index:
+    (work / "scheduler.json").unlink(missing_ok=True)
+    cluster = Cluster(work, exits)
+    cluster.start_workers(*machines)
+    return Index.open("ix", scheduler=cluster.address)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("corpus", "queries", "work"):
@@ -101,6 +108,9 @@ def main() -> None:
     parser.add_argument("--shards", type=int, default=2)
     parser.add_argument("--sets", default=SETS)
     parser.add_argument("--every", type=int, default=1, help="take only every so many queries")
+    parser.add_argument(
+        "--here", action="store_true", help="open the shards as several indexes, without Dask"
+    )
     given = parser.parse_args()
     work, count = given.work.resolve(), given.shards
     machines = [work / f"machine-{number}-of-{count}" for number in range(1, count + 1)]
@@ -108,13 +118,13 @@ def main() -> None:
         built(machine / "ix", given.corpus, f"{number}/{count}")
     whole = built(work / "whole", given.corpus)
     with ExitStack() as exits:
-        (work / "scheduler.json").unlink(missing_ok=True)
-        cluster = Cluster(work, exits)
-        cluster.start_workers(*machines)
-        indexes = [whole, Index.open("ix", scheduler=cluster.address)]
-        print_table(
-            f"{count} shards", COLUMNS, rows(indexes, given.queries, given.sets.split(","), given.every)
+        shards = (
+            Index.open([machine / "ix" for machine in machines])
+            if given.here
+            else on_workers(work, machines, exits)
         )
+        found = rows([whole, shards], given.queries, given.sets.split(","), given.every)
+        print_table(f"{count} shards", COLUMNS, found)
 
 
 if __name__ == "__main__":

@@ -26,13 +26,14 @@ from polyindex.store.peers import add_up, gather, has_peers
 from polyindex.store.snapshot import RecordSet, Shards, Snapshot
 
 _CLOSE = 0.95  # a score that few would call no match
+_Key = tuple[float, ...]
 
 
 class _Share(NamedTuple):
     """One shard's best hits. Among several shards, each hit has a key that sorts it into the whole list."""
 
     hits: list[Hit]
-    order: list[tuple[float, ...]]
+    order: list[_Key]
     remarks: Sequence[str]
 
 
@@ -57,12 +58,20 @@ def _search_shard(
     else:
         ranking = query.rank(records, allowed, options.top)
         ranks = list(range(len(ranking.numbers)))
+    order = _within_top(ranking.order(records, ranks), options.top) if has_peers() else None
+    ranks = ranks if order is None else ranks[: len(order)]
     hits = _hits(snapshot, records, ranking, ranks, melody)
     for rank, hit in zip(ranks, hits, strict=True):
         hit.id = hit.piece if by_piece else hit.pattern or hit.piece
         hit.altered = [] if options.match == "diatonic" else hit.altered  # the other mode is no mistake
         hit.explanation = ranking.explain(rank) if options.explain else None
-    return _Share(hits, ranking.order(records, ranks) if has_peers() else [], ranking.remarks)
+    return _Share(hits, order or [], ranking.remarks)
+
+
+def _within_top(order: list[_Key], top: int) -> list[_Key]:
+    """The start of a shard's list that the whole list will have. Only those hits are worth making."""
+    kept = set(islice(merge(*gather("order", order)), top))
+    return [key for key in order if key in kept]
 
 
 def _merged(shares: list[_Share], top: int) -> list[Hit]:

@@ -133,6 +133,15 @@ def test_the_command_line_and_the_server(world, tmp_path):
         command("duplicates", *remote)
     with TestClient(create_app(world.shards), base_url="http://localhost") as client:
         answer = client.get("/api/search", params={"q": "C D E D C", "method": "sum"}).json()
+        for route in (
+            "examples",
+            "info",
+            "pieces?offset=9",
+            "patterns",
+            "piece?id=p3.mid",
+            "results?q=p3.mid%23p1",
+        ):
+            assert client.get(f"/api/{route}").status_code == 200
     assert answer == world.whole.search("C D E D C", method="sum").to_list()
 
 
@@ -146,6 +155,19 @@ def test_indexes_that_share_an_id_and_then_change(world):
     last.remove("x.mid", "y.mid")
     for method in ("melody", *PAPER_METHODS):
         assert [hit.id for hit in both.search(tune(20)[:12], method=method)] == ["x.mid"]
+
+
+def test_variants_of_a_tune_on_several_shards_and_on_none(world, tmp_path):
+    changed = (
+        [(on, pitch + 2 * (at % k == 0), span) for at, (on, pitch, span) in enumerate(tune(30, 48))]
+        for k in range(3, 9)
+    )
+    family = {f"v{number}": notes for number, notes in enumerate(changed)}
+    for number, machine in enumerate(world.machines[:2], 1):
+        add(Index.create(machine / "tunes", shard=f"{number}/2"), family)
+    Index.create(world.machines[2] / "empty")
+    shards = Index.open(["tunes", "empty"], scheduler=world.cluster.address)
+    assert shards.similar("v0") == build(tmp_path / "whole", family).similar("v0") != []
 
 
 def test_workers_that_are_lost_in_mid_search(world, monkeypatch):
@@ -162,6 +184,8 @@ def test_workers_that_are_lost_in_mid_search(world, monkeypatch):
     for worker in world.cluster.workers:
         worker.send_signal(signal.SIGCONT)
     assert shards.search(line) == expected
+    with pytest.raises(PolyindexError, match="no worker holds shard 1/2"):
+        shards.search(Fatal(line, signal.SIGKILL, world.machines[0]))
 
 
 def ids_of(hits):
