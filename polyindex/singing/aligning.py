@@ -10,15 +10,14 @@ from numpy.typing import NDArray
 from kernel_tools.arrays import Floats, Ints, signed
 from kernel_tools.jit import inner_kernel, kernel
 from polyindex.melody.anchors import Anchors
+from polyindex.singing.appraising import appraise
 from polyindex.singing.growing import NEVER, PARTIAL, Beam, grow
 from polyindex.singing.hearing import Slices
 from polyindex.singing.links import Links, Piece
-from polyindex.singing.settings import Effort, load_costs
+from polyindex.singing.settings import Effort, Traits, load_costs
 from polyindex.store.note_columns import NoteColumns, is_on_top, velocity_of
 from polyindex.store.snapshot import RecordSet
 from polyindex.words.voice import TICK
-
-_SHORT_PIECE = 50  # notes
 
 
 class Seeds(NamedTuple):
@@ -30,7 +29,7 @@ class Seeds(NamedTuple):
     key: Floats
     pace: Floats
 
-    def take(self, selection: NDArray[Any]) -> "Seeds":
+    def take(self, selection: NDArray[Any] | slice) -> "Seeds":
         """Some of the places."""
         return Seeds._make(column[selection] for column in self)
 
@@ -54,17 +53,21 @@ class Alignments(NamedTuple):
     note_nats: NDArray[np.float32]
 
 
+def join_seeds(parts: Sequence[Seeds]) -> Seeds:
+    """One after another."""
+    return Seeds._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
 def join_alignments(parts: Sequence[Alignments]) -> Alignments:
     """One after another."""
     seeds, *columns = zip(*parts, strict=True)
-    joined = Seeds._make(map(np.concatenate, zip(*seeds, strict=True)))
-    return Alignments(joined, *map(np.concatenate, columns))
+    return Alignments(join_seeds(seeds), *map(np.concatenate, columns))
 
 
 def anchors_to_seeds(anchors: Anchors, records: RecordSet) -> Seeds:
-    """Find the note that each anchor means. A pitch class of -1 stands for any."""
+    """Find the note that each anchor means."""
     note, pitch = np.zeros((2, len(anchors.number)), np.int64)
-    for notes, tasks in _tasks(records, anchors.number):
+    for notes, tasks in tasks_by_segment(records, anchors.number):
         _find_notes(notes, tasks, anchors.tick, anchors.pitch_class, note, pitch)
     key, pace = (pitch - anchors.query_pitch).astype(float), anchors.stretch**-0.8
     return Seeds(anchors.number, note, anchors.query_note, key, pace)
@@ -72,18 +75,19 @@ def anchors_to_seeds(anchors: Anchors, records: RecordSet) -> Seeds:
 
 def align(slices: Slices, records: RecordSet, seeds: Seeds, effort: Effort) -> Alignments:
     """The best alignment through each seed."""
-    count, (costs, link_costs) = len(seeds.number), load_costs()
+    count, (costs, link_costs, traits) = len(seeds.number), load_costs()
     paths = np.full((count, len(slices.pitch)), -1, np.int32)
     found = Alignments(
         seeds.take(np.arange(count)), np.zeros(count), paths, np.zeros(paths.shape, np.float32)
     )
     partials = np.empty(len(slices.onset) * effort.width, PARTIAL)
-    for notes, tasks in _tasks(records, seeds.number):
-        _align_all(Beam(slices, costs, effort, Links.empty(link_costs), partials), notes, tasks, found)
+    for notes, tasks in tasks_by_segment(records, seeds.number):
+        beam = Beam(slices, costs, effort, Links.empty(link_costs), partials)
+        _align_all(beam, traits, notes, tasks, found)
     return found
 
 
-def _tasks(records: RecordSet, numbers: Ints) -> list[tuple[NoteColumns, Ints]]:
+def tasks_by_segment(records: RecordSet, numbers: Ints) -> list[tuple[NoteColumns, Ints]]:
     """Each segment's notes, and for its places: their rows, and where their records' notes start and stop."""
     tasks = []
     for segment, base in zip(records.segments, records.bases, strict=False):
@@ -108,12 +112,12 @@ def _find_notes(
             if notes.onset[note] >= time + TICK + 1e-4:
                 break
             merit = signed(velocity_of(notes, note)) + signed(notes.pitch[note]) + 20 * is_on_top(notes, note)
-            if (pitch_class[row] < 0 or notes.pitch[note] % 12 == pitch_class[row]) and merit > best:
+            if notes.pitch[note] % 12 == pitch_class[row] and merit > best:
                 best, found[row], pitch[row] = merit, note - start, notes.pitch[note]
 
 
 @kernel
-def _align_all(beam: Beam, notes: NoteColumns, tasks: Ints, found: Alignments) -> None:
+def _align_all(beam: Beam, traits: Traits, notes: NoteColumns, tasks: Ints, found: Alignments) -> None:
     for task in range(len(tasks)):
         row, piece = tasks[task, 0], Piece(notes, tasks[task, 1], tasks[task, 2])
         seeds, path, nats = found.seeds, found.notes[row], 0.0
@@ -124,13 +128,10 @@ def _align_all(beam: Beam, notes: NoteColumns, tasks: Ints, found: Alignments) -
             best, score = grow(beam, piece, seeds.slice[row], direction)
             _trace_back(beam, piece, best, path, found.note_nats[row])
             nats += score
-        is_matched = _reseed(beam.slices, piece, path, seeds, row)
-        nats -= beam.costs.size * math.log(max((piece.stop - piece.start) / _SHORT_PIECE, 1.0))
-        found.nats[row] = (
-            nats - beam.costs.tempo * math.log(seeds.pace[row] / beam.costs.usual_pace) ** 2
-            if is_matched
-            else NEVER
-        )
+        found.nats[row] = NEVER
+        if _reseed(beam.slices, piece, path, seeds, row):
+            nats -= beam.costs.tempo * math.log(seeds.pace[row] / beam.costs.usual_pace) ** 2
+            found.nats[row] = nats - appraise(beam.slices, piece, path, seeds.pace[row], traits)
 
 
 @inner_kernel

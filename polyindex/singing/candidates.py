@@ -13,8 +13,12 @@ from polyindex.melody.voting import vote
 from polyindex.singing.aligning import Seeds, anchors_to_seeds
 from polyindex.singing.hearing import Slices
 from polyindex.singing.lookups import choose_lookups
+from polyindex.singing.phrases import fit_phrases
 from polyindex.singing.settings import SETTINGS
 from polyindex.store.snapshot import RecordSet
+from polyindex.words.voice import pitch_class_of
+
+_SCALED = ("postings", "alignments", "openings", "phrases", "likeliest")
 
 
 def budgets(slices: Slices, notes_searched: int) -> list[Any]:
@@ -28,20 +32,16 @@ def budgets(slices: Slices, notes_searched: int) -> list[Any]:
 
 
 def _scaled(budget: Any, share: float) -> Any:
-    return budget._replace(
-        postings=round(budget.postings * share), alignments=round(budget.alignments * share)
-    )
+    return budget._replace(**{name: round(getattr(budget, name) * share) for name in _SCALED})
 
 
-def find_seeds(slices: Slices, records: RecordSet, allowed: Mask, budget: Any) -> tuple[Seeds, Anchors]:
-    """The seeds to align, and all the anchors, most promising first."""
+def find_seeds(slices: Slices, records: RecordSet, allowed: Mask, budget: Any) -> tuple[Seeds, Seeds, Anchors]:
+    """Seeds from words and seeds from phrases, each most promising first; and all the words' anchors."""
     anchors = _find_anchors(slices, records, allowed, budget)
     ranks = ranks_in_groups(anchors.number, len(records.live))[0]
     best = anchors.take(np.flatnonzero(ranks < budget.tries_a_piece)[: budget.alignments])
-    pieces = anchors.number[ranks == 0][: budget.pieces]
-    tunes = pieces[records.note_counts[pieces] <= budget.tune_notes]
-    openings = [_openings(slices, tunes, error) for error in budget.opening_errors]
-    return anchors_to_seeds(join_anchors([best, *openings]), records), anchors
+    starts = anchors_to_seeds(_openings(records, anchors.number[ranks == 0], budget.openings), records)
+    return anchors_to_seeds(best, records), fit_phrases(slices, records, starts, budget.phrases), anchors
 
 
 def _find_anchors(slices: Slices, records: RecordSet, allowed: Mask, budget: Any) -> Anchors:
@@ -64,8 +64,17 @@ def _as_tune(slices: Slices) -> Tune:
     return make_tune(melody, "both", 0)._replace(onsets=onsets)
 
 
-def _openings(slices: Slices, numbers: Ints, error: int) -> Anchors:
-    """Anchors at the start of some records, where a poor singer may have no whole word right."""
-    first = int(np.argmax(slices.weight >= np.median(slices.weight)))  # past any slide up to the first note
-    note = (np.full(len(numbers), value) for value in (0, -1, first, round(slices.pitch[first]) - error))
-    return Anchors._make([numbers, *note, np.ones(len(numbers)), np.zeros(len(numbers))])
+def _openings(records: RecordSet, numbers: Ints, most: int) -> Anchors:
+    """The openings of as many of these records, from the first, as have at most so many together."""
+    counts = np.concatenate([np.diff(segment.bounds["incipits"]) for segment in records.segments])
+    numbers, found = numbers[counts[numbers].cumsum() <= most], []
+    for segment, base in zip(records.segments, records.bases, strict=False):
+        own = numbers[(numbers >= base) & (numbers < base + segment.count)]
+        table, sizes = segment.table("incipits").verified(), counts[own]
+        rows = np.repeat(segment.bounds["incipits"][own - base] - sizes.cumsum() + sizes, sizes)
+        rows += np.arange(len(rows))
+        place = table["tick"][rows].astype(np.int64), pitch_class_of(table["payload"][rows].astype(np.int64))
+        zeros = np.zeros(len(rows), np.int64)
+        found.append(Anchors(np.repeat(own, sizes), *place, zeros, zeros, zeros + 1.0, zeros + 0.0))
+    anchors = join_anchors(found)
+    return anchors.take(records.keys[anchors.number].argsort(kind="stable"))  # whatever the segments

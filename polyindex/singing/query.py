@@ -1,6 +1,7 @@
 """The search for singing as a Whoosh query: align candidates, and look deeper if nothing is clear."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -11,7 +12,7 @@ from corpus_tools.notes import Notes
 from kernel_tools.arrays import Floats, Ints, Mask
 from polyindex.melody.anchors import Anchors, ranks_in_groups
 from polyindex.ranking import Explanation, Match, MusicQuery, Ranking
-from polyindex.singing.aligning import Alignments, Seeds, align, anchors_to_seeds, join_alignments
+from polyindex.singing.aligning import Alignments, Seeds, align, anchors_to_seeds, join_alignments, join_seeds
 from polyindex.singing.candidates import budgets, find_seeds
 from polyindex.singing.matches import explain, path_to_match
 from polyindex.singing.settings import SETTINGS, Effort
@@ -19,7 +20,7 @@ from polyindex.singing.singing import Singing
 from polyindex.store.peers import gather, total
 from polyindex.store.snapshot import RecordSet
 
-_QUICK, _THOROUGH = Effort(*SETTINGS.quick), Effort(*SETTINGS.thorough)
+_QUICK, _PATIENT, _THOROUGH = (Effort(*each) for each in (SETTINGS.quick, SETTINGS.patient, SETTINGS.thorough))
 
 
 class SungQuery(MusicQuery):
@@ -48,12 +49,10 @@ class SungQuery(MusicQuery):
         notes_searched = total("notes", int(records.note_counts @ allowed))
         chance, passes = self._chance(notes_searched), []
         for budget in budgets(self.singing.slices, notes_searched):
-            seeds, anchors = find_seeds(self.singing.slices, records, allowed, budget)
-            passes += self._align(records, seeds, budget)
-            if (
-                self.singing.doubt
-                or max(gather("best", self._scores(passes[-1].nats).max(initial=0))) >= chance
-            ):
+            *sources, anchors = find_seeds(self.singing.slices, records, allowed, budget)
+            passes += self._align(records, sources, budget)
+            best_score = max(gather("best", self._scores(passes[-1].nats).max(initial=0)))
+            if self.singing.doubt or best_score >= chance:
                 break
         found = join_alignments(passes)
         order, ranks = _best_first(records, found)
@@ -78,10 +77,18 @@ class SungQuery(MusicQuery):
 
         return Ranking(numbers, scores, matches, explained, chance, merits=[found.nats[best].round(6)])
 
-    def _align(self, records: RecordSet, seeds: Seeds, budget: Any) -> list[Alignments]:
-        """Align all seeds quickly, and the best places widely, from both their old and new seeds."""
-        slices = self.singing.slices
-        found = align(slices, records, seeds, _QUICK)
+    def _align(self, records: RecordSet, sources: Sequence[Seeds], budget: Any) -> list[Alignments]:
+        """Align each source's likeliest seeds with patience, and its others quickly.
+
+        The best places are then aligned thoroughly, from both their old and new seeds.
+        """
+        slices, cut = self.singing.slices, budget.likeliest
+        likeliest = join_seeds([each.take(np.s_[:cut]) for each in sources])
+        others = join_seeds([each.take(np.s_[cut:]) for each in sources])
+        seeds = join_seeds([likeliest, others])
+        found = join_alignments(
+            [align(slices, records, likeliest, _PATIENT), align(slices, records, others, _QUICK)]
+        )
         order, ranks = _best_first(records, found)
         best = order[ranks < budget.finals_a_piece][: budget.finals]
         finals = [align(slices, records, each.take(best), _THOROUGH) for each in (seeds, found.seeds)]

@@ -35,6 +35,17 @@ class Costs(NamedTuple):
     usual_pace: float
     opening: float
     phrase: float
+
+
+class Traits(NamedTuple):
+    """What a finished alignment loses."""
+
+    rhythm: float
+    contour: float
+    leap: float
+    breathless: float
+    low: float
+    crowd: float
     size: float
 
 
@@ -52,6 +63,7 @@ class LinkCosts(NamedTuple):
     leap: float
 
 
-def load_costs() -> tuple[Costs, LinkCosts]:
-    """The tables ``costs`` and ``links``. Kernels take them as arguments, so a change compiles nothing."""
-    return Costs(**SETTINGS.costs._asdict()), LinkCosts(**SETTINGS.links._asdict())
+def load_costs() -> tuple[Costs, LinkCosts, Traits]:
+    """The tables ``costs``, ``links`` and ``traits``. They are arguments, so a change compiles nothing."""
+    costs, links, traits = (table._asdict() for table in (SETTINGS.costs, SETTINGS.links, SETTINGS.traits))
+    return Costs(**costs), LinkCosts(**links), Traits(**traits)
