@@ -55,7 +55,8 @@ def outcome(index: Index, case: Case, *, recall: bool = False) -> tuple[float, b
     if recall and not is_candidate:
         slices = hits.melody.slices
         passes = budgets(slices, pieces.note_counts.sum())
-        numbers = np.concatenate([find_seeds(slices, pieces, pieces.live, each)[0].number for each in passes])
+        sources = [find_seeds(slices, pieces, pieces.live, each)[:2] for each in passes]
+        numbers = np.concatenate([seeds.number for pair in sources for seeds in pair])
         is_candidate = any(pieces.find(piece) in numbers for piece in case.relevant if piece in index)
     return 1 / rank, is_sure and rank == 1, is_sure and rank > 1, is_candidate
 

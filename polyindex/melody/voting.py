@@ -4,7 +4,7 @@ The coarse vote adds up the words that imply one transposition and put the middl
 the same few seconds. The sightings behind the best pieces' best tallies are then chained.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,16 +41,16 @@ def vote(
     lookups: Lookups,
     rows: Rows,
     pieces: int,
-    phrase_notes: int = SETTINGS.voting.phrase_notes,
+    voting: Any = SETTINGS.voting,
 ) -> Anchors:
     """Anchors in the `pieces` allowed records with the highest tallies, and in any that tie with the last."""
     votes = np.ceil(lookups.weight * _VOTES_PER_NAT).astype(np.int64)
-    how = lookups.first, lookups.pitch, votes, _distances_to_middle(tune, lookups, phrase_notes)
+    how = lookups.first, lookups.pitch, votes, _distances_to_middle(tune, lookups, voting.phrase_notes)
     histogram, tallied = np.zeros(MAX_VOTES + 1, np.int64), []
     for field, (starts, stops) in zip(records.derive(_fields), rows, strict=True):
         if room := int((stops - starts).sum()):
             own = allowed[field.base : field.base + len(field.fines)].copy()  # writable, for one compilation
-            contest = Contest(own, field.fines, pieces, SETTINGS.voting.share_of_best, histogram)
+            contest = Contest(own, field.fines, pieces, voting.share_of_best, histogram)
             board = Board.of(field.board_span, len(own), room)
             count = tally(field.postings, Ballots(starts.copy(), starts.copy(), stops, *how), contest, board)
             tallied.append((field, board.kept[:count], board.kept_votes[:count]))

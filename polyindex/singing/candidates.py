@@ -8,6 +8,7 @@ from corpus_tools.melody import Melody
 from corpus_tools.notes import Notes
 from kernel_tools.arrays import Ints, Mask
 from polyindex.melody.anchors import Anchors, join_anchors, ranks_in_groups
+from polyindex.melody.settings import SETTINGS as MELODY
 from polyindex.melody.tune import Tune, make_tune
 from polyindex.melody.voting import vote
 from polyindex.singing.aligning import Seeds, anchors_to_seeds
@@ -35,7 +36,9 @@ def _scaled(budget: Any, share: float) -> Any:
     return budget._replace(**{name: round(getattr(budget, name) * share) for name in _SCALED})
 
 
-def find_seeds(slices: Slices, records: RecordSet, allowed: Mask, budget: Any) -> tuple[Seeds, Seeds, Anchors]:
+def find_seeds(
+    slices: Slices, records: RecordSet, allowed: Mask, budget: Any
+) -> tuple[Seeds, Seeds, Anchors]:
     """Seeds from words and seeds from phrases, each most promising first; and all the words' anchors."""
     anchors = _find_anchors(slices, records, allowed, budget)
     ranks = ranks_in_groups(anchors.number, len(records.live))[0]
@@ -46,10 +49,9 @@ def find_seeds(slices: Slices, records: RecordSet, allowed: Mask, budget: Any) -
 
 def _find_anchors(slices: Slices, records: RecordSet, allowed: Mask, budget: Any) -> Anchors:
     """Their query notes are slices."""
-    lookups, rows = choose_lookups(slices, records, budget.postings)
-    anchors = vote(
-        _as_tune(slices), records, allowed, lookups, rows, budget.pieces, phrase_notes=len(slices.pitch)
-    )
+    lookups, rows = choose_lookups(slices, records, budget)
+    voting = MELODY.voting._replace(phrase_notes=len(slices.pitch), share_of_best=budget.share_of_best)
+    anchors = vote(_as_tune(slices), records, allowed, lookups, rows, budget.pieces, voting)
     promise = anchors.promise - budget.tempo * np.log(anchors.stretch) ** 2
     place = (
         records.keys[anchors.number] & 0xFFFFFF

@@ -5,7 +5,7 @@ whole pitches and rhythm classes, is a word with its own doubt.
 """
 
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,9 +40,9 @@ class _Paths(NamedTuple):
     chance: Floats
 
 
-def choose_lookups(slices: Slices, records: RecordSet, postings: int) -> tuple[Lookups, Rows]:
-    """The weightiest words that have so many postings, and their verified rows in each segment."""
-    codes, words = _words(slices, records.profile.voice)
+def choose_lookups(slices: Slices, records: RecordSet, budget: Any) -> tuple[Lookups, Rows]:
+    """The weightiest words that fit a budget, and their verified rows in each segment."""
+    codes, words = _words(slices, records.profile.voice, budget.doubts)
     fields = [segment.postings(VOICE) for segment in records.segments]
     rows = [field.find(codes) for field in fields]
     counts = sum((stops - starts for starts, stops in rows), np.zeros(len(codes), np.int64))
@@ -52,7 +52,7 @@ def choose_lookups(slices: Slices, records: RecordSet, postings: int) -> tuple[L
     order = order[np.argsort((np.log(np.maximum(counts, 1)) - words.weight)[order], kind="stable")][
         :MAX_LOOKUPS
     ]
-    order = order[np.cumsum(counts[order]) - counts[order] < postings]
+    order = order[np.cumsum(counts[order]) - counts[order] < budget.postings]
     order = order[np.lexsort((-weight[order], words.first[order]))]
     rows = verified_rows(records, rows, order)
     return Lookups(words.first[order], words.last[order], words.pitch[order], weight[order]), rows
@@ -67,13 +67,12 @@ def _usual_counts(words: Lookups, counts: Ints) -> Floats:
     return np.asarray(np.maximum(counts, 1) ** own * np.maximum(rivals, 1) ** (1 - own))
 
 
-def _words(slices: Slices, voice: VoiceSettings) -> tuple[Ints, Lookups]:
+def _words(slices: Slices, voice: VoiceSettings, doubts: Any) -> tuple[Ints, Lookups]:
     """The code of each likely word, and its lookup, whose weight is as yet only the log of its chance."""
-    doubts = SETTINGS.doubts
     least = np.exp(-doubts.most - _SPARE)
     paths = _paths(_spans(slices), least)
-    path, pitches, chance = _roundings(paths, least)
-    chances = chance[:, None] * _rhythm_pair_chances(slices.onset[paths.starts], voice)[path]
+    path, pitches, chance = _roundings(paths, least, doubts)
+    chances = chance[:, None] * _rhythm_pair_chances(slices.onset[paths.starts], voice, doubts.timing)[path]
     row, rhythm = np.nonzero(chances > least)
     order = np.argsort(-chances[row, rhythm], kind="stable")
     row, rhythm = row[order], rhythm[order]
@@ -136,9 +135,9 @@ def _paths(spans: _Spans, least: float) -> _Paths:
     return _Paths(starts, np.column_stack([pitches, likeliest[starts[:, -1]]]), chance)
 
 
-def _roundings(paths: _Paths, least: float) -> tuple[Ints, Ints, Floats]:
+def _roundings(paths: _Paths, least: float, doubts: Any) -> tuple[Ints, Ints, Floats]:
     """The likely whole pitches of the paths: each row's path, its pitches and its chance."""
-    doubts, nearest = SETTINGS.doubts, np.round(paths.pitches).astype(np.int64)
+    nearest = np.round(paths.pitches).astype(np.int64)
     off = paths.pitches - nearest
     common = off.mean(axis=1)[:, None] - _ROUNDINGS.mean(axis=1)
     squares = (off**2).sum(axis=1)[:, None] - 2 * np.einsum("pn,rn->pr", off, _ROUNDINGS.astype(float))
@@ -151,7 +150,7 @@ def _roundings(paths: _Paths, least: float) -> tuple[Ints, Ints, Floats]:
     return path[usable], pitches[usable], chances[path, rounding][usable]
 
 
-def _rhythm_pair_chances(onsets: Floats, voice: VoiceSettings) -> Floats:
+def _rhythm_pair_chances(onsets: Floats, voice: VoiceSettings, spread: float) -> Floats:
     """For each row of four onsets, the chance of each pair of rhythm classes."""
-    chances = rhythm_chances(onsets, voice, SETTINGS.doubts.timing)
+    chances = rhythm_chances(onsets, voice, spread)
     return np.asarray(chances[:, 0, :, None] * chances[:, 1, None, :]).reshape(len(onsets), RHYTHMS**2)

@@ -36,7 +36,7 @@ def explain(singing: Singing, notes: Notes, found: Alignments, row: int, score: 
         label = f"{note_to_name(notes, path[first])} at {notes.onset[path[first]]:.2f} s: {sung}"
         parts.append(Explanation(label, found.note_nats.item(row, first)))
     context = found.nats.item(row) - sum(part.value for part in parts)
-    parts.append(Explanation("where the match starts, its tempo, and the size of the piece", context))
+    parts.append(Explanation("where the match starts, its tempo, and how like a tune it is", context))
     return Explanation("the nats below, as a share of a flawless match's", score, parts)
 
 

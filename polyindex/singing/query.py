@@ -20,7 +20,9 @@ from polyindex.singing.singing import Singing
 from polyindex.store.peers import gather, total
 from polyindex.store.snapshot import RecordSet
 
-_QUICK, _PATIENT, _THOROUGH = (Effort(*each) for each in (SETTINGS.quick, SETTINGS.patient, SETTINGS.thorough))
+_QUICK, _PATIENT, _THOROUGH = (
+    Effort(*each) for each in (SETTINGS.quick, SETTINGS.patient, SETTINGS.thorough)
+)
 
 
 class SungQuery(MusicQuery):

@@ -46,7 +46,6 @@ class Traits(NamedTuple):
     breathless: float
     low: float
     crowd: float
-    size: float
 
 
 class LinkCosts(NamedTuple):

@@ -83,7 +83,7 @@ def _track_to_frames(track: PitchTrack, slowed: float) -> Floats:
     grid = np.arange(0, time[-1], FRAME)
     nearest = np.interp(grid, time, np.arange(len(time))).round().astype(np.int64)
     is_voiced = track.frequency[nearest] >= SETTINGS.hearing.lowest_hertz
-    is_voiced &= (np.abs(time[nearest] - grid) <= np.median(np.diff(time)))
+    is_voiced &= np.abs(time[nearest] - grid) <= np.median(np.diff(time))
     return np.asarray(69 + 12 * np.log2(np.where(is_voiced, track.frequency[nearest], np.nan) / 440))
 
 
