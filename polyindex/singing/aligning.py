@@ -29,7 +29,7 @@ class Seeds(NamedTuple):
     key: Floats
     pace: Floats
 
-    def take(self, selection: NDArray[Any] | slice) -> "Seeds":
+    def take(self, selection: Any) -> "Seeds":
         """Some of the places."""
         return Seeds._make(column[selection] for column in self)
 

@@ -68,7 +68,9 @@ def _as_tune(slices: Slices) -> Tune:
 
 def _openings(records: RecordSet, numbers: Ints, most: int) -> Anchors:
     """The openings of as many of these records, from the first, as have at most so many together."""
-    counts = np.concatenate([np.diff(segment.bounds["incipits"]) for segment in records.segments])
+    counts = np.zeros(len(records.live), np.int64)
+    for segment, base in zip(records.segments, records.bases, strict=False):
+        counts[base : base + segment.count] = np.diff(segment.bounds["incipits"])
     numbers, found = numbers[counts[numbers].cumsum() <= most], []
     for segment, base in zip(records.segments, records.bases, strict=False):
         own = numbers[(numbers >= base) & (numbers < base + segment.count)]
@@ -76,7 +78,7 @@ def _openings(records: RecordSet, numbers: Ints, most: int) -> Anchors:
         rows = np.repeat(segment.bounds["incipits"][own - base] - sizes.cumsum() + sizes, sizes)
         rows += np.arange(len(rows))
         place = table["tick"][rows].astype(np.int64), pitch_class_of(table["payload"][rows].astype(np.int64))
-        zeros = np.zeros(len(rows), np.int64)
-        found.append(Anchors(np.repeat(own, sizes), *place, zeros, zeros, zeros + 1.0, zeros + 0.0))
+        first, stretch = np.zeros(len(rows), np.int64), np.ones(len(rows))
+        found.append(Anchors(np.repeat(own, sizes), *place, first, first, stretch, np.zeros(len(rows))))
     anchors = join_anchors(found)
     return anchors.take(records.keys[anchors.number].argsort(kind="stable"))  # whatever the segments

@@ -73,8 +73,10 @@ def _slowing(track: PitchTrack) -> float:
 
     if track.time[-1] - track.time[0] > hearing.briefest and note_seconds(1) > hearing.quickest:
         return 1.0
-    slower = (slowed for slowed in _SLOWINGS if note_seconds(slowed) >= hearing.usual_seconds)
-    return next(slower, 1.0)
+    # From the slow end, since notes that are far too quick blur into a few long ones.
+    too_little = (slowed for slowed in reversed(_SLOWINGS) if note_seconds(slowed) < hearing.usual_seconds)
+    slowed = next(too_little, 1.0)
+    return 1.0 if slowed == _SLOWINGS[-1] else slowed  # then no slowing makes it a tune
 
 
 def _track_to_frames(track: PitchTrack, slowed: float) -> Floats:

@@ -24,7 +24,8 @@ def track_pitch(samples: Samples) -> PitchTrack:
         return PitchTrack(np.arange(2) * _WINDOW / RATE, np.zeros(2))
     samples = samples - samples.mean()
     samples = samples / (2 * np.abs(samples).max())
-    speed = _audible_speed(_spectra(samples))
+    # A brief recording may have notes too quick for the model, and costs little to play slowly.
+    speed = min(_audible_speed(_spectra(samples)), len(samples) / RATE / SETTINGS.hearing.briefest)
     track = _track(samples, speed)
     closer = _closer_speed(track)
     return _track(samples, closer) if closer < _WORTH_REPEATING * speed else track

@@ -261,3 +261,18 @@ def test_a_drone_after_the_singing_is_left_out(index):
     hits = index.search((np.append(voice(*sing(melody(1)[PHRASE])), drone), 16_000))
     assert [hit.id for hit in hits if hit.convincing] == ["p1.mid"]
     assert len(hits.melody.notes) <= len(melody(1)[PHRASE]) + 1
+
+
+def test_mains_hum_before_the_singing_is_no_note():
+    time, frequency = sing(melody(1)[PHRASE])
+    hum = 60 + np.random.default_rng(0).normal(0, 0.5, 100)
+    noisy = track_to_csv(np.append(time[:100], time + 1), np.append(hum, frequency))
+    heard = read_singing(Upload(noisy.encode(), "a.csv"))
+    assert melody_to_text(heard) == melody_to_text(read_singing(table(melody(1)[PHRASE])))
+
+
+@pytest.mark.parametrize("seed", [0, 2, 4, 6])
+def test_a_singer_who_makes_every_step_too_small_is_found_from_a_phrases_start(index, seed):
+    rows = [(onset, 66 + 0.6 * (pitch - 66), length) for onset, pitch, length in melody(seed)[:20]]
+    best = index.search(table(rows, stretch=0.9))[0]
+    assert (best.id, best.start) == (f"p{seed}.mid", 0)
