@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import groupby, islice, pairwise
 
-import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from kernel_tools.arrays import Mask
@@ -73,8 +72,8 @@ def _jobs(snapshot: Snapshot, numbers: list[int]) -> list[ListingJob]:
 
 def _to_seek(listed: Sequence[Listed], numbers: list[int]) -> list[Sought]:
     themes = [windows for each in listed for windows in each.theme_windows]
-    records, places = np.array(numbers), likely_holders(themes, [each.windows for each in listed])
-    holders = (set(records[own].tolist()) for own in places)
+    places = likely_holders(themes, [each.windows for each in listed])
+    holders = ({numbers[place] for place in own} for own in places)
     return [
         Sought(number, each.lines, list(islice(holders, len(each.lines))))
         for number, each in zip(numbers, listed, strict=True)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corpus_tools.melody import read_melody
+from corpus_tools.melody import Melody, read_melody
 from kernel_tools.arrays import Ints, Mask
 from polyindex.catalogue.entries import Recurrence
 from polyindex.catalogue.settings import SETTINGS
 from polyindex.hits import make_hits
-from polyindex.melody.query import MIN_NOTES, MelodyQuery
+from polyindex.melody.query import MelodyQuery
 from polyindex.passages.probe import make_probe
 from polyindex.store.excerpts import LazyNotes
 from polyindex.store.snapshot import RecordSet
@@ -81,10 +81,19 @@ def _is_same_work(hit: Version) -> bool:
     )
 
 
+def _is_sequence(melody: Melody) -> bool:
+    """Whether it only repeats a short figure, on one degree or on several. Such passages are everywhere."""
+    leaps = np.diff(melody.notes.pitch.astype(int))
+    steps = (np.sign(leaps) * ((abs(leaps) + 1) // 2)).tolist()
+    return bool(len(set(zip(steps, steps[1:], steps[2:], strict=False))) < _RULE.figures)
+
+
 def _places(pieces: RecordSet, number: int, line: Ints, numbers: set[int]) -> dict[int, Recurrence]:
-    if not numbers or len(line) < MIN_NOTES:
+    if not numbers:
         return {}
     melody = read_melody(pieces.notes(number).take(line[: _RULE.notes]))
+    if _is_sequence(melody):
+        return {}
     ranking = MelodyQuery(melody, passes=1).rank(pieces, _mask(pieces, numbers), len(numbers))
     chance = ranking.convincing or 0
     ranks = (

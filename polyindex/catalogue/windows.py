@@ -3,11 +3,12 @@
 A *window* is a few consecutive notes of a line, hashed by their intervals and their changes of length.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.sparse import csr_array
 
 from corpus_tools.notes import Notes
 from corpus_tools.top_line import CHORD_SECONDS, find_layers, top_line, trace_top_line
@@ -49,22 +50,27 @@ def _distinct(hashes: Ints) -> Ints:
     return np.concatenate((hashes[:1], hashes[1:][hashes[1:] != hashes[:-1]]))
 
 
-def likely_holders(themes: Sequence[Ints], pieces: Sequence[Ints]) -> list[Ints]:
-    """For the windows of each theme, the places in `pieces` of those that share enough of them."""
-    known = _distinct(np.concatenate([np.zeros(1, np.int64), *themes]))
-    held = _table(pieces, known)
-    is_telling = held.sum(axis=0) <= _WINDOWS.most_pieces
-    shared = _table(themes, known)[:, is_telling] @ held[:, is_telling].T
-    needed = np.clip([len(windows) for windows in themes], 1, _WINDOWS.shared)
-    rows = (slice(*shared.indptr[theme : theme + 2]) for theme in range(len(themes)))
-    return [shared.indices[row][shared.data[row] >= least] for row, least in zip(rows, needed, strict=True)]
+def likely_holders(themes: Sequence[Ints], pieces: Sequence[Ints]) -> Iterator[list[int]]:
+    """For the windows of each theme, the places in `pieces` of those that share enough telling ones."""
+    held = np.concatenate(pieces)
+    order = held.argsort()
+    held, owners = (
+        held[order],
+        np.repeat(np.arange(len(pieces), dtype=np.int32), list(map(len, pieces)))[order],
+    )
+    for windows in themes:
+        spans = zip(
+            held.searchsorted(windows).tolist(), held.searchsorted(windows, "right").tolist(), strict=True
+        )
+        yield _holders(
+            [owners[low:high].tolist() for low, high in spans if high - low <= _WINDOWS.most_pieces]
+        )
 
 
-def _table(rows: Sequence[Ints], known: Ints) -> csr_array:
-    """A 1 for each of the `known` windows that a row has."""
-    columns = [np.empty(0, np.int64)]
-    for windows in rows:
-        places = known.searchsorted(windows) % len(known)
-        columns.append(places[known[places] == windows])
-    ends, ones = np.cumsum([len(own) for own in columns]), np.concatenate(columns)
-    return csr_array((np.ones(len(ones), np.int32), ones, ends), (len(rows), len(known)))
+def _holders(by_window: list[list[int]]) -> list[int]:
+    """A stock figure turns up by itself in other pieces, and a theme's own windows only together."""
+    counts, needed = Counter(chain.from_iterable(by_window)), _WINDOWS.shared
+    strays = {piece for piece, count in counts.items() if count < needed}
+    allowed = _WINDOWS.strays + _WINDOWS.strays_each * (len(counts) - len(strays))
+    telling = (some for some in by_window if len(strays.intersection(some)) <= allowed)
+    return [piece for piece, count in Counter(chain.from_iterable(telling)).items() if count >= needed]
