@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 
@@ -19,11 +20,12 @@ from polyindex.engraving.musicxml import sheet_to_musicxml
 from polyindex.engraving.sheet import Sheet
 from polyindex.engraving.svg import pages_to_svg, render
 from polyindex.engraving.unbarred import unbarred_sheet
-from polyindex.errors import InputError
+from polyindex.errors import InputError, require_type
 from polyindex.saving import save_text
 
 FORMATS = ("svg", "musicxml")
 PAGE_WIDTH = 900  # pixels
+_WIDTHS = range(100, 20_001)
 _TREBLE = 70  # the pitch in the middle of the staff
 _ROUNDING = 1e-3  # seconds; times in results are rounded
 
@@ -56,6 +58,10 @@ class Engraving:
 
     def svg(self, width: int | None = PAGE_WIDTH) -> str:
         """A drawing whose lines are at most `width` pixels long. With None, it is one line."""
+        if width is not None and width not in _WIDTHS:
+            raise InputError(
+                f"width must be a whole number of pixels from {_WIDTHS[0]} to {_WIDTHS[-1]:,}, or None"
+            )
         pages = render(self.musicxml, width, has_stems=self.sheet.has_stems)
         return pages_to_svg(pages, f"Staff notation: {self.label}")
 
@@ -90,7 +96,9 @@ def engrave_passage(
 
     With `alone`, and in a piece without bars, matched notes are shown without the others.
     """
-    if not all(0 <= number < len(notes) for number in marks.matched):
+    for name, seconds in (("start", start), ("end", end)):
+        require_type(name, seconds, Real | None, "a number of seconds")
+    if not all(isinstance(number, Integral) and 0 <= int(number) < len(notes) for number in marks.matched):
         raise InputError(f"the piece's notes are numbered from 0 to {len(notes) - 1}")
     matched, has_bars = np.unique(np.array(marks.matched, np.int64)), has_usable_bars(notes.timeline)
     chosen = _starting_between(notes, start, end)

@@ -11,6 +11,7 @@ _TRIED = np.exp(np.linspace(-1.5, 0.25, 50))  # units, as shares of the median g
 _TYPED = np.unique(
     [*np.arange(9) / 16, *np.arange(17) / 8, *np.arange(13) / 6, 1 / 32, 1 / 12, 0.1, 0.2, 0.4, 1 / 7, 2 / 7]
 )
+_LONGEST = 32  # crotchets
 _SLIP = 0.025  # of a typed length
 _QUAVER = 0.3  # seconds
 _FEWEST = 3  # gaps; fewer fit anything
@@ -36,7 +37,11 @@ def typed_lengths(lengths: Floats) -> Floats | None:
     nearest = np.where(
         lengths > 2, (12 * lengths).round() / 12, _TYPED[abs(lengths[:, None] - _TYPED).argmin(axis=1)]
     )
-    return nearest if (abs(nearest - lengths) <= np.minimum(_SLIP * nearest, 0.01)).all() else None
+    return (
+        nearest
+        if lengths.max() <= _LONGEST and (abs(nearest - lengths) <= np.minimum(_SLIP * nearest, 0.01)).all()
+        else None
+    )
 
 
 def stemless_lengths(gaps: Floats) -> Floats:

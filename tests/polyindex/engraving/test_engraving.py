@@ -173,6 +173,19 @@ def test_a_query_is_written_as_it_was_typed():
     assert set(tree(polyindex.engrave("C D E")).xpath("//stem/text()")) == {"none"}
 
 
+def test_a_length_that_no_note_has_gives_no_stems():
+    assert "no stems" in polyindex.engrave("C4:100000 D4:1").remarks[0]
+
+
+def test_mistakes_are_named():
+    with pytest.raises(polyindex.InputError, match="start must be a number of seconds"):
+        polyindex.engrave(tune(1), start="0:10")
+    with pytest.raises(polyindex.InputError, match="numbered from 0 to 23"):
+        polyindex.engrave(tune(1), indices=[0.5])
+    with pytest.raises(polyindex.InputError, match="width must be"):
+        polyindex.engrave(tune(1)).svg(-5)
+
+
 def test_wrong_and_missed_notes_are_named():
     marks = Marks([0, 1, 2], altered=[(0.5, 63, 0.5)], missed=[(1.25, 66, 0.25)])
     written = tree(engrave_passage(notes_of(line([60, 62, 64, 65, 67, 72])), marks))
