@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from corpus_tools.notes import Notes
+from corpus_tools.top_line import CHORD_SECONDS
 from kernel_tools.arrays import Bytes, Floats, Ints
 from polyindex.engraving.settings import SETTINGS
 from polyindex.engraving.sheet import alteration, letter_and_octave
@@ -78,16 +79,25 @@ def spell(notes: Notes, shown: Ints, fifths: Ints) -> Ints:
     if is_given.all():
         return given
     places = _in_local_keys(notes.pitch, shown, fifths)
-    for note in np.flatnonzero(abs(places - fifths - 2) > 3).tolist():
-        later = slice(note + 1, note + _RESOLUTION)
-        moves = pitches[later] - pitches[note]
-        for at in np.flatnonzero((abs(moves) <= 2) & (notes.onset[shown[later]] > notes.onset[shown[note]]))[
-            :1
-        ]:
-            leaning = places[later][at] + 5 * moves[at]  # a semitone's step goes to the next letter
-            if abs(moves[at]) == 1 and abs(leaning - fifths[note] - _MIDDLE) <= 7:
-                places[note] = leaning
+    onsets, middles = notes.onset[shown], fifths + _MIDDLE
+    chromatic = np.flatnonzero(abs(places - fifths - 2) > 3).tolist()
+    for note in reversed(chromatic):
+        leaning = _leaning(note, onsets, pitches, places)
+        places[note] = leaning if abs(leaning - middles[note]) <= 7 else places[note]
+    for note in sorted(chromatic, key=lambda note: -abs(places[note] - middles[note])):
+        chord = slice(*onsets.searchsorted([onsets[note] - CHORD_SECONDS, onsets[note] + CHORD_SECONDS]))
+        inwards = -12 if places[note] > middles[note] else 12
+        if (abs(places[chord] - places[note] - inwards) <= 1).any():  # a misspelt octave or fifth
+            places[note] += inwards
     return np.where(is_given, given, _steps(places, pitches))
+
+
+def _leaning(note: int, onsets: Floats, pitches: Ints, places: Ints) -> int:
+    """A note's place, such that a repetition keeps its letter, and a semitone goes to the next."""
+    for later in range(note + 1, min(note + _RESOLUTION, len(onsets))):
+        if abs(move := pitches[later] - pitches[note]) <= 2 and onsets[later] > onsets[note]:
+            return int(places[later] + 5 * move if abs(move) <= 1 else places[note])
+    return int(places[note])
 
 
 def _in_local_keys(pitches: Bytes, shown: Ints, fifths: Ints) -> Ints:

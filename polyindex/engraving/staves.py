@@ -139,6 +139,6 @@ def choose_clefs(chords: list[Chord], bars: Sequence[Bar], instrument: str | Non
             if least + SETTINGS.staves.clef_change < cost:
                 cost, path = least + SETTINGS.staves.clef_change, best
             line, price = clefs[name]
-            ledgers = sum(max(abs(step - line) - 4, 0) // 2 + price for step in inside)
+            ledgers = sum((max(abs(step - line) - 4, 0) // 2) ** 1.4 + price for step in inside)
             paths[name] = (cost + ledgers, [*path, name])
     return min(paths.values(), key=lambda path: path[0])[1]

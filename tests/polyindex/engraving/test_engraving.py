@@ -144,6 +144,13 @@ def test_a_midi_file_gets_a_key_even_if_it_claims_c_major(pitches, fifths, expec
     assert (engraving.sheet.bars[0].fifths, names(engraving)) == (fifths, expected)
 
 
+def test_octaves_and_fifths_are_spelt_as_such():
+    roots = [40, 43, 45, 46, 46, 47, 40, 43, 46, 45, 40]
+    rows = [row for above in (0, 7, 12) for row in line([root + above for root in roots])]
+    for chord in polyindex.engrave(notes_of(rows)).sheet.chords():
+        assert [head.step - chord.heads[0].step for head in chord.heads] == [0, 4, 7]
+
+
 def test_a_midi_file_keeps_a_signature_that_fits():
     notes = notes_of(line([67, 69, 71, 72, 74, 67]), timeline=Timeline(keys=np.array([[0, 2, 0.0]])))
     assert polyindex.engrave(notes).sheet.bars[0].fifths == 2
