@@ -32,7 +32,7 @@ from polyindex.evaluation.queries import read_queries
 from polyindex.query.formulations import melody_to_words, nested
 from polyindex.query.operators import Word
 from polyindex.query.settings import SETTINGS
-from polyindex.store.postings import invert
+from polyindex.store.inverting import invert
 from polyindex.store.snapshot import RecordSet
 from polyindex.store.tables import write_tables
 from polyindex.words import Words
@@ -120,7 +120,7 @@ def write_ours(path: Path, records: Iterator[Words]) -> None:
             if not batch:
                 return
             field = invert(batch)
-            yield from (("words", field.words), ("postings", field.postings))
+            yield from field.tables("env")
 
     write_tables(path, tables())
 

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any, TypeVar, cast, get_args, get_origin
 
 import numpy as np
-from numba import njit
+from numba import njit, uint64
 from numba.core import event
 from numba.extending import intrinsic, register_jitable
 from xxhash import xxh3_64, xxh3_64_digest
@@ -53,6 +53,18 @@ def _count_bits(_: Any, number: Any) -> Any:
 
 #: In a kernel: the number of bits that are set, in one instruction.
 count_bits = cast(Callable[[Any], int], intrinsic(_count_bits))
+
+
+def _eight_bytes(_: Any, data: Any, offset: Any) -> Any:
+    def load(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        first = builder.gep(context.make_array(data)(context, builder, arguments[0]).data, [arguments[1]])
+        return builder.load(builder.bitcast(first, context.get_value_type(uint64).as_pointer()), align=1)
+
+    return uint64(data, uint64), load
+
+
+#: In a kernel: the bytes of an array from some offset, as one little-endian number.
+eight_bytes = cast(Callable[[Any, int], int], intrinsic(_eight_bytes))
 
 
 def load_without_blas() -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus_tools.notes import BARLINE_SLACK, CHANNELS, bars_under, beats_under
+from corpus_tools.notes import BARLINE_SLACK, bars_under, beats_under
 from kernel_tools.arrays import Floats, Ints
 from kernel_tools.jit import kernel
 from polyindex.concordance.music import PARTS
@@ -96,8 +96,7 @@ def first_tracks(records: RecordSet, found: Occurrences) -> Ints:
     """The track in which each occurrence starts."""
     tracks = np.empty_like(found.record)
     for segment, base, own in records.by_segment(found.record):
-        firsts = segment.bounds["notes"][found.record[own] - base] + found.indices[own, 0]
-        tracks[own] = segment.table("notes")["part"][firsts] // CHANNELS
+        tracks[own] = segment.tracks(found.record[own] - base, found.indices[own, 0])
     return tracks
 
 

@@ -185,7 +185,8 @@ def _to_posix(path: str) -> str:
 
 def _notes(segment: Segment, record: int, details: Details) -> Notes:
     tempos, metres = (np.array(list(segment.rows(record, name).values())).T for name in ("tempos", "metres"))
-    notes = columns_to_notes(segment.rows(record, "notes"), timeline=Timeline(tempos, metres))
+    rows = segment.rows(record, "notes")
+    notes = columns_to_notes(rows, rows["part"], timeline=Timeline(tempos, metres))
     return (
         notes if details["id"].lower().endswith(SCORE_SUFFIXES + POINT_SUFFIXES) else with_honest_bars(notes)
     )

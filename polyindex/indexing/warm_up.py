@@ -9,8 +9,8 @@ from corpus_tools.notes import Notes
 from corpus_tools.reading import parse_notes
 from polyindex.indexing.stored import make_record
 from polyindex.profile import Profile
+from polyindex.store.inverting import invert
 from polyindex.store.note_columns import as_stored
-from polyindex.store.postings import invert
 
 if TYPE_CHECKING:
     from polyindex.patterns.finding import Preset
@@ -27,8 +27,8 @@ def _sample(timing_error: float = 0.0) -> Notes:
 def words(profile: Profile) -> None:
     """Read, encode and invert."""
     notes = as_stored(parse_notes(notes_to_midi(_sample()), "sample.mid"))
-    for found in make_record({}, notes, profile).words.values():
-        invert([found])
+    for field, found in make_record({}, notes, profile).words.items():
+        list(invert([found]).tables(field))
 
 
 def patterns(profile: Profile, preset: "Preset") -> None:

@@ -11,7 +11,7 @@ from polyindex.melody.lookups import Lookups
 from polyindex.melody.settings import CHAINING
 from polyindex.melody.sightings import key_of, lookup_of, payload_of, position_of
 from polyindex.melody.tune import Tune
-from polyindex.store.postings import PostingColumns, record_of
+from polyindex.store.postings import Cells, record_of
 from polyindex.words.voice import LENGTHS_PER_OCTAVE, SHORTEST, TICK, WORD_NOTES, length_class_of
 
 _LOOK_BACK, _RIVALS = 32, 4  # sightings, and places
@@ -37,23 +37,21 @@ class _Work(NamedTuple):
     log_spans: Floats  # each lookup's length in the tune, on the scale of length classes
 
 
-def find_chains(
-    sightings: Ints, tune: Tune, lookups: Lookups, postings: PostingColumns, crowding: Floats
-) -> Chains:
+def find_chains(sightings: Ints, tune: Tune, lookups: Lookups, cells: Cells, crowding: Floats) -> Chains:
     """The best chain at each place among sorted sightings. A word weighs less by its record's `crowding`."""
     size, spans = len(sightings), tune.onsets[lookups.last] - tune.onsets[lookups.first]
     ending, places = (Chains(np.empty(size, np.int64), np.empty(size), np.empty(size)) for _ in range(2))
     work = _Work(sightings, ending, np.empty(size), tune, lookups, np.log(spans / SHORTEST))
-    count = _chain_all(work, postings, crowding, places)
+    count = _chain_all(work, cells, crowding, places)
     return Chains._make(column[:count] for column in places)
 
 
 @kernel
-def _chain_all(work: _Work, postings: PostingColumns, crowding: Floats, places: Chains) -> int:
+def _chain_all(work: _Work, cells: Cells, crowding: Floats, places: Chains) -> int:
     """Chain each group of one record and transposition. Returns the number of places written."""
     count, first_row, first_place, group = signed(0), signed(0), signed(0), (-1, -1)
     for row in range(len(work.sightings)):
-        record = signed(record_of(postings, position_of(work.sightings[row])))
+        record = signed(record_of(cells, position_of(work.sightings[row])))
         if (key_of(work.sightings[row]), record) != group:
             first_row, first_place, group = row, count, (key_of(work.sightings[row]), record)
         _end_chain(work, row, max(first_row, row - _LOOK_BACK), crowding[record])

@@ -15,7 +15,7 @@ from polyindex.melody.anchors import Anchors, join_anchors
 from polyindex.melody.lookups import Rows, exact_lookups
 from polyindex.melody.tune import Tune
 from polyindex.profile import VOICE
-from polyindex.store.postings import CELL_BITS, PostingColumns, position_at, record_of
+from polyindex.store.postings import CELL_BITS, PostingColumns, payload_at, position_at, record_of
 from polyindex.store.snapshot import RecordSet
 from polyindex.words.voice import LENGTH_TICKS, LENGTHS, TICK, WORD_NOTES, length_class_of, pitch_class_of
 
@@ -65,17 +65,19 @@ def _places_of(rarest: int, exact: _Words, tune: Tune, records: RecordSet, allow
         if 1 < abs(note - rarest) <= _NEARBY and _FEW < counts[rarest] > counts[note] / _WORTH_SIFTING
     ][:_WITNESSES]
     length, pitches = tune.onsets[rarest + WORD_NOTES - 1] - tune.onsets[rarest], tune.readings[0].tolist()
+    notes = [rarest, *witnesses]
+    forms = np.flatnonzero((first[:, None] == notes).any(axis=1))
+    sought = [
+        (first[forms] == n, pitches[n], float((tune.onsets[n] - tune.onsets[rarest]) / length)) for n in notes
+    ]
     for segment, base, (starts, stops) in zip(records.segments, records.bases, rows, strict=False):
-        field, words = segment.postings(VOICE), []
-        for note in (rarest, *witnesses):
-            distance = float((tune.onsets[note] - tune.onsets[rarest]) / length)
-            words.append(_Word(starts[first == note], stops[first == note], pitches[note], distance))
-            field.table.verify(words[-1].starts, words[-1].stops)
-        kept = _rows_of(field.columns, words[0], allowed[base : base + segment.count].copy())
+        field, firsts, ends = segment.postings(VOICE).unpack(starts[forms], stops[forms])
+        words = [_Word(firsts[own], ends[own], *rest) for own, *rest in sought]
+        kept = _rows_of(field, words[0], allowed[base : base + segment.count].copy())
         for witness in words[1:]:
-            kept = _sift(field.columns, kept, words[0].pitch, witness, tune.has_rhythm)
-        position, payload = position_at(field.columns, kept), field.payload[kept].astype(np.int64)
-        record = record_of(field.columns, position).astype(np.int64)
+            kept = _sift(field, kept, words[0].pitch, witness, tune.has_rhythm)
+        position, payload = position_at(field, kept), payload_at(field, kept)
+        record = record_of(field, position).astype(np.int64)
         place = base + record, position - field.starts[record], pitch_class_of(payload)
         query = np.full(len(kept), rarest), np.full(len(kept), pitches[rarest])
         stretch = LENGTH_TICKS[length_class_of(payload)] * TICK / length
@@ -100,10 +102,10 @@ def _sift(postings: PostingColumns, rows: Ints, pitch: int, witness: _Word, has_
     keys, count = np.zeros((postings.starts[-1] >> CELL_BITS) + 1, np.uint16), 0  # a bit for each
     for form in range(len(witness.starts)):
         for row in range(unsigned(witness.starts[form]), unsigned(witness.stops[form])):
-            key = (pitch_class_of(postings.payload[row]) + 132 - witness.pitch) % 12
+            key = (pitch_class_of(payload_at(postings, row)) + 132 - witness.pitch) % 12
             keys[min(position_at(postings, row) >> CELL_BITS, len(keys) - 1)] |= 1 << key
     for row in rows:
-        position, length, seen = position_at(postings, row), length_class_of(postings.payload[row]), 0
+        position, length, seen = position_at(postings, row), length_class_of(payload_at(postings, row)), 0
         due = witness.distance * LENGTH_TICKS[length]
         reach = 2 + abs(due) * (0.2 if has_rhythm else 4.0)
         for cell in range(
@@ -112,7 +114,7 @@ def _sift(postings: PostingColumns, rows: Ints, pitch: int, witness: _Word, has_
             seen |= keys[min(cell, len(keys) - 1)]
         rows[count] = row
         count += (
-            seen >> (pitch_class_of(postings.payload[row]) + 132 - pitch) % 12 & 1
+            seen >> (pitch_class_of(payload_at(postings, row)) + 132 - pitch) % 12 & 1
             or not 0 < length < LENGTHS - 1
         )
     return rows[:count]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from kernel_tools.arrays import Floats, Ints, Mask, signed, unsigned
 from kernel_tools.jit import inner_kernel, kernel
 from polyindex.melody.sightings import make_sighting
-from polyindex.store.postings import CELL, CELL_BITS, PostingColumns, position_at
+from polyindex.store.postings import CELL, CELL_BITS, PostingColumns, payload_at, position_at
 from polyindex.words.voice import LENGTH_TICKS, length_class_of, pitch_class_of
 
 # A tally is 11 bits of votes over 5 bits that name the last query note to vote, which votes only once.
@@ -136,7 +136,7 @@ def _cast_votes(postings: PostingColumns, ballots: Ballots, fines: Ints, chunk: 
         row, stop = unsigned(ballots.cursors[lookup]), unsigned(ballots.stops[lookup])
         ballots.begun[lookup] = row
         while row < stop:
-            position, payload = position_at(postings, row), postings.payload[row]
+            position, payload = position_at(postings, row), payload_at(postings, row)
             if unsigned(position - chunk.origin) >= unsigned(chunk.span):
                 break
             record = unsigned(board.owners[unsigned(_cell(chunk, position))])
@@ -185,7 +185,7 @@ def _keep_sightings(
             position = position_at(postings, row)
             if votes >= board.record_least[board.owners[_cell(chunk, position)]]:
                 board.kept[count] = make_sighting(
-                    signed(slot % _KEYS), position, lookup, postings.payload[row]
+                    signed(slot % _KEYS), position, lookup, payload_at(postings, row)
                 )
                 board.kept_votes[count] = votes
                 count += 1

@@ -17,7 +17,7 @@ from polyindex.melody.sightings import lookup_of, payload_of, position_of
 from polyindex.melody.tallying import CHUNK, MAX_VOTES, Ballots, Board, Contest, tally, winning_votes
 from polyindex.melody.tune import Tune
 from polyindex.profile import VOICE
-from polyindex.store.postings import PostingColumns, record_of
+from polyindex.store.postings import Postings, record_of
 from polyindex.store.snapshot import RecordSet
 from polyindex.words.voice import WORD_NOTES, pitch_class_of
 
@@ -27,7 +27,7 @@ _VOTES_PER_NAT = 2
 class _Field(NamedTuple):
     """A segment's voice-led words. A record's `crowding`, in nats, grows with its chance sightings."""
 
-    postings: PostingColumns
+    postings: Postings
     base: int
     crowding: Floats
     fines: Ints
@@ -52,7 +52,8 @@ def vote(
             own = allowed[field.base : field.base + len(field.fines)].copy()  # writable, for one compilation
             contest = Contest(own, field.fines, pieces, voting.share_of_best, histogram)
             board = Board.of(field.board_span, len(own), room)
-            count = tally(field.postings, Ballots(starts.copy(), starts.copy(), stops, *how), contest, board)
+            postings, firsts, ends = field.postings.unpack(starts, stops)
+            count = tally(postings, Ballots(firsts.copy(), firsts, ends, *how), contest, board)
             tallied.append((field, board.kept[:count], board.kept_votes[:count]))
     bar = winning_votes(histogram, pieces)
     return join_anchors([_anchors(tune, lookups, field, kept[own >= bar]) for field, kept, own in tallied])
@@ -60,9 +61,9 @@ def vote(
 
 def _anchors(tune: Tune, lookups: Lookups, field: _Field, sightings: Ints) -> Anchors:
     """An anchor for each chain among a segment's sightings."""
-    chains = find_chains(np.sort(sightings), tune, lookups, field.postings, field.crowding)
+    chains = find_chains(np.sort(sightings), tune, lookups, field.postings.cells, field.crowding)
     position, lookup = position_of(chains.sighting), lookup_of(chains.sighting)
-    record = record_of(field.postings, position).astype(np.int64)
+    record = record_of(field.postings.cells, position).astype(np.int64)
     tick, pitch_class = position - field.postings.starts[record], pitch_class_of(payload_of(chains.sighting))
     query = lookups.first[lookup], lookups.pitch[lookup]
     return Anchors(field.base + record, tick, pitch_class, *query, chains.stretch, chains.weight)
@@ -76,9 +77,7 @@ def _fields(records: RecordSet) -> list[_Field]:
         density = (words.lengths / voting.usual_density + voting.prior_ticks) / (spans + voting.prior_ticks)
         crowding = voting.crowding * np.log(density)
         fines = np.round(crowding * _VOTES_PER_NAT).astype(np.int64)
-        fields.append(
-            _Field(words.columns, base, crowding, fines, int(max(min(CHUNK, spans.sum()), spans.max())))
-        )
+        fields.append(_Field(words, base, crowding, fines, int(max(min(CHUNK, spans.sum()), spans.max()))))
     return fields
 
 

@@ -15,7 +15,7 @@ from kernel_tools.jit import kernel
 from polyindex.passages.probe import Probe
 from polyindex.passages.settings import CHAIN, SEED_NATS
 from polyindex.profile import VOICE
-from polyindex.store.postings import PostingColumns, position_at, record_of
+from polyindex.store.postings import PostingColumns, payload_at, position_at, record_of
 from polyindex.store.snapshot import RecordSet
 from polyindex.words import Words
 from polyindex.words.voice import LENGTH_TICKS, length_class_of, pitch_class_of
@@ -117,14 +117,15 @@ def find_sightings(records: RecordSet, allowed: Mask, words: Words, chosen: Ints
     """The keys and the sightings, by group and then in the order of `chosen`."""
     codes, code_of = np.unique(words.codes[chosen], return_inverse=True)
     fields = [segment.postings(VOICE) for segment in records.segments]
+    unpacked = [field.unpack(*field.find(codes)) for field in fields]
     all_lookups = [
-        _Lookups(chosen, words.payloads[chosen], *(rows[code_of] for rows in field.locate(codes)))
-        for field in fields
+        _Lookups(chosen, words.payloads[chosen], starts[code_of], stops[code_of])
+        for _, starts, stops in unpacked
     ]
     room, count = sum(int((lookups.stops - lookups.starts).sum()) for lookups in all_lookups) + 1, 0
     keys, sightings = np.empty(room, np.int64), np.empty(room, _SIGHTING)
-    for field, base, lookups in zip(fields, records.bases, all_lookups, strict=False):
-        count = _gather(field.columns, base, lookups, allowed, (keys, sightings), count)
+    for (postings, *_), base, lookups in zip(unpacked, records.bases, all_lookups, strict=False):
+        count = _gather(postings, base, lookups, allowed, (keys, sightings), count)
     keys[:count].sort()
     return keys[:count], sightings.take(keys[:count] & (1 << _GROUP_SHIFT) - 1)
 
@@ -139,11 +140,11 @@ def _gather(
     count: int,
 ) -> int:
     """Add keys and sightings to the first `count`, and return the new count. Unwanted ones do not count."""
-    (keys, sightings), payloads, record_starts = out, postings.payload, postings.starts
+    (keys, sightings), record_starts = out, postings.starts
     for place, word in enumerate(lookups.words):
         previous, repeats, own_class = np.int64(-1), 0, pitch_class_of(lookups.payloads[place])
         for row in range(lookups.starts[place], lookups.stops[place]):
-            position, payload = position_at(postings, np.uint64(row)), payloads[row]
+            position, payload = position_at(postings, np.uint64(row)), payload_at(postings, np.uint64(row))
             record = np.int64(record_of(postings, position))
             previous, repeats = record, repeats + 1 if record == previous else 0
             shift = pitch_class_of(payload) - own_class

@@ -6,10 +6,11 @@ there are. Deleted pieces are left out, so results do not depend on the index's 
 
 import numpy as np
 
-from kernel_tools.arrays import Ints, Mask
+from kernel_tools.arrays import Ints, Mask, signed
 from kernel_tools.jit import kernel
 from polyindex.profile import VOICE
-from polyindex.store.postings import PostingColumns, position_at, record_of
+from polyindex.store.packing import BLOCK, PackedColumns, end_of_block, unpack_rows
+from polyindex.store.postings import Cells, PostingColumns, position_at, record_of
 from polyindex.store.snapshot import RecordSet
 from polyindex.words.voice import UNTIERED_CODES, is_sure, without_tier
 
@@ -19,19 +20,24 @@ def count_words(records: RecordSet) -> tuple[Ints, int]:
     counts = np.zeros(UNTIERED_CODES, np.int64)
     for segment in records.segments:
         field = segment.postings(VOICE)
-        ends = field.words.verified()["end"].astype(np.int64)
-        sure = np.flatnonzero(is_sure(field.codes))
-        stops, sizes = ends[sure], np.diff(ends, prepend=0)[sure]
+        codes, starts, stops = field.words.entries()
+        sure = np.flatnonzero(is_sure(codes))
+        starts, stops = starts[sure], stops[sure]
+        sizes = stops - starts
         if not segment.live.all():
-            field.table.verify(stops - sizes, stops)
-            _count_live(field.columns, segment.live, stops, sizes)
-        counts[without_tier(field.codes[sure])] += sizes
+            _count_live(field.table.verified(), field.cells, segment.live, starts, sizes)
+        counts[without_tier(codes[sure])] += sizes
     return counts, int(counts.sum())
 
 
 @kernel
-def _count_live(postings: PostingColumns, live: Mask, stops: Ints, sizes: Ints) -> None:
+def _count_live(packed: PackedColumns, cells: Cells, live: Mask, starts: Ints, sizes: Ints) -> None:
     """Take the postings of deleted records off each word's size."""
-    for word in range(len(stops)):
-        for row in range(stops[word] - sizes[word], stops[word]):
-            sizes[word] -= not live[record_of(postings, position_at(postings, row))]
+    postings = PostingColumns(np.empty(BLOCK, np.uint32), cells.starts, cells.record_at)
+    for word in range(len(starts)):
+        row, stop = max(starts[word], 0), min(starts[word] + sizes[word], packed.rows)
+        while row < stop:
+            count = unpack_rows(packed, row, end_of_block(row, stop), postings.entries, signed(0))
+            for place in range(count):
+                sizes[word] -= not live[record_of(postings, position_at(postings, place))]
+            row += count

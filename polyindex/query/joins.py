@@ -1,7 +1,7 @@
 """Kernels over lists of positions. A list rises, and no match runs from one record into the next.
 
-`count_pairs` counts the terms of the paper's five methods where they lie in the postings. All other terms
-are unpacked, and joined by `positions.Finder`.
+`count_pairs` counts the terms of the paper's five methods in one call, and unpacks of a long list only the
+blocks that matter. All other terms are joined by `positions.Finder`.
 """
 
 import threading
@@ -10,11 +10,28 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kernel_tools.arrays import Bytes, Ints, Structs
+from kernel_tools.arrays import Bytes, Ints, Structs, signed
 from kernel_tools.jit import inner_kernel, kernel
 from polyindex.query.beliefs import COUNT
-from polyindex.store.postings import CELL, MAX_SPAN, PostingColumns, Postings, position_at, record_of
-from polyindex.store.tables import BLOCK_BITS
+from polyindex.store.dictionary import DictionaryColumns, find_rows
+from polyindex.store.packing import (
+    PackedColumns,
+    end_of_block,
+    is_verified,
+    origin_at,
+    row_before,
+    unpack_rows,
+)
+from polyindex.store.postings import (
+    CELL,
+    MAX_SPAN,
+    PAYLOAD_BITS,
+    Cells,
+    PostingColumns,
+    Postings,
+    position_at,
+    record_of,
+)
 
 Positions = NDArray[np.int32]
 Bits = NDArray[np.uint64]
@@ -31,24 +48,26 @@ _SKEW = 16  # when one list is this many times as long as the other, galloping b
 class Field(NamedTuple):
     """A segment's dictionary and postings, which of their blocks are unverified, and its first record."""
 
-    codes: NDArray[Any]
-    ends: NDArray[np.uint32]
-    unchecked_words: Bytes
-    postings: PostingColumns
-    unchecked_postings: Bytes
+    words: DictionaryColumns
+    postings: PackedColumns
+    unchecked: Bytes
+    cells: Cells
     base: int
 
     @classmethod
     def of(cls, postings: Postings, base: int) -> "Field":
         """A field as kernels take it."""
-        words = postings.words
         return cls(
-            postings.codes, words["end"], words.unchecked, postings.columns, postings.table.unchecked, base
+            postings.words.columns,
+            postings.table.columns,
+            postings.table.cells.unchecked,
+            postings.cells,
+            base,
         )
 
     def plain(self) -> tuple[Any, ...]:
         """For `count_pairs`. numba takes as long to check named tuples as a short query takes to count."""
-        return *self[:3], tuple(self.postings), *self[4:]
+        return *map(tuple, (*self.words, self.postings, self.cells)), self.unchecked, self.base
 
 
 class _Scratch(threading.local):
@@ -63,27 +82,28 @@ SCRATCH = _Scratch()
 
 @kernel
 def count_pairs(pairs: Structs, plain: tuple[Any, ...], bits: Bits) -> Structs | None:
-    """A `COUNT` for each `PAIR` in each record that has it. The dictionary must not be empty.
+    """A `COUNT` for each `PAIR` in each record that has it.
 
     Returns None, having read no postings, if it needs rows that `Postings.locate` has yet to verify.
     """
-    field = Field(plain[0], plain[1], plain[2], PostingColumns(*plain[3]), plain[4], plain[5])
-    firsts, seconds = np.zeros(len(pairs), np.int64), np.zeros(len(pairs), np.int64)
-    _look_up(field.codes, pairs, firsts, seconds)
-    postings, records, longest, room = field.postings, len(field.postings.starts) - 1, 0, 0
-    for place, pair in enumerate(pairs):
-        is_ready = _is_verified(field, firsts[place], pair["first"])
-        if not is_ready or not _is_verified(field, seconds[place], pair["second"]):
+    words = DictionaryColumns(PackedColumns(*plain[0]), PackedColumns(*plain[1]))
+    field = Field(words, PackedColumns(*plain[2]), plain[4], Cells(*plain[3]), plain[5])
+    rows, longest, room = find_pairs(pairs, field), 0, 0
+    for word in range(2 * len(pairs)):
+        if not is_verified(field.postings, field.unchecked, rows[0, word], rows[1, word]):
             return None
-        size = len(_rows(field, firsts[place], pair["first"]))
-        longest, room = max(longest, size), room + min(size, records)
+        size = rows[1, word] - rows[0, word]
+        longest, room = max(longest, size), room + min(size, len(field.cells.starts)) * (1 - word % 2)
+    postings = PostingColumns(np.empty(2 * longest, np.uint32), field.cells.starts, field.cells.record_at)
     found, counts, filled = np.empty(longest, np.int32), np.empty(room + 1, COUNT), 0
+    held = np.zeros((2, 2), np.int64)
     for place, pair in enumerate(pairs):
-        first = _rows(field, firsts[place], pair["first"])
-        second = _rows(field, seconds[place], pair["second"])
+        first, second = _unpack_pair(
+            field, _rows(rows, 2 * place), _rows(rows, 2 * place + 1), pair["width"], postings, held
+        )
         width, shorter, longer = pair["width"], min(len(first), len(second)), max(len(first), len(second))
         if not width:
-            matches = _unpack(postings, first, found)
+            matches = _copy_positions(postings, first, found)
         elif width <= CELL and longer < _SKEW * shorter:
             matches = _join_by_bits(postings, first, second, width, bits, found)
         else:
@@ -93,37 +113,108 @@ def count_pairs(pairs: Structs, plain: tuple[Any, ...], bits: Bits) -> Structs |
 
 
 @kernel
-def find_entries(pairs: Structs, field: Field) -> Ints:
-    """Where in the dictionary the pairs' first codes belong, and in another row their second ones."""
-    entries = np.zeros((2, len(pairs)), np.int64)
-    _look_up(field.codes, pairs, entries[0], entries[1])
-    return entries
+def find_pairs(pairs: Structs, field: Field) -> Ints:
+    """The rows where postings start, and below them where they stop: for each pair's two words in turn."""
+    codes = np.empty(2 * len(pairs), np.int64)
+    for place, pair in enumerate(pairs):
+        codes[2 * place], codes[2 * place + 1] = pair["first"], pair["second"]
+    return find_rows(field.words, codes)
 
 
 @kernel
-def sight_pairs(pairs: Structs, entries: Ints, field: Field, record: int, others: Structs) -> Structs:
+def sight_pairs(pairs: Structs, rows: Ints, field: Field, record: int, others: Structs) -> Structs:
     """The sightings in one record of pairs that `count_pairs` has counted, and then the `others`."""
-    postings, room = field.postings, len(others)
-    begin, end = postings.starts[record], postings.starts[record + 1]
-    starts, stops = np.zeros((2, 2, len(pairs)), np.int64)
-    for place, pair in enumerate(pairs if len(field.codes) else pairs[:0]):
-        for side, code in enumerate((pair["first"], pair["second"])):
-            rows = _rows(field, entries[side, place], code)
-            starts[side, place] = _seek(postings, rows.start, rows.stop, begin)
-            stops[side, place] = _seek(postings, starts[side, place], rows.stop, end)
-        room += 2 * (stops[0, place] - starts[0, place])
+    begin, end = field.cells.starts[record], field.cells.starts[record + 1]
+    entries, starts, stops = _unpack_between(field.postings, rows[0], rows[1], begin, end)
+    postings, room = PostingColumns(entries, field.cells.starts, field.cells.record_at), len(others)
+    for place in range(len(pairs)):
+        room += 2 * (stops[2 * place] - starts[2 * place])
     sightings, count = np.empty(room, SIGHTING), 0
     for place, pair in enumerate(pairs):
-        later = starts[1, place]
-        for row in range(starts[0, place], stops[0, place]):
+        later, stop = starts[2 * place + 1], stops[2 * place + 1]
+        for row in range(starts[2 * place], stops[2 * place]):
             start = _at(postings, row)
-            later = _seek(postings, later, stops[1, place], start + min(pair["width"], 1))
-            second = _at(postings, later) if later < stops[1, place] else end
+            later = _seek(postings, later, stop, start + min(pair["width"], 1))
+            second = _at(postings, later) if later < stop else end
             if begin <= start <= second < end and second - start <= pair["width"]:
                 count += _note_pair(pair, start - begin, second - begin, sightings[count:])
     for row in range(len(others)):
         sightings[count + row] = others[row]
     return sightings[: count + len(others)]
+
+
+@kernel
+def _unpack_between(
+    packed: PackedColumns, starts: Ints, stops: Ints, begin: int, end: int
+) -> tuple[NDArray[np.uint32], Ints, Ints]:
+    """The postings of some words around the positions from `begin` up to `end`, and the rows of those."""
+    (firsts, lasts), size = np.zeros((2, len(starts)), np.int64), 0
+    for word in range(len(starts)):
+        if starts[word] < stops[word] and not (word and starts[word] == starts[word - 1] < stops[word - 1]):
+            firsts[word] = row_before(packed, starts[word], stops[word], begin << PAYLOAD_BITS)
+            lasts[word] = end_of_block(
+                row_before(packed, firsts[word], stops[word], end << PAYLOAD_BITS), stops[word]
+            )
+            size += lasts[word] - firsts[word]
+    entries, count = np.empty(size, np.uint32), signed(0)
+    postings = PostingColumns(entries, starts, np.empty(0, np.int32))
+    for word in range(len(starts)):
+        if firsts[word] < lasts[word]:
+            first, count = count, unpack_rows(packed, firsts[word], lasts[word], entries, count)
+            firsts[word] = _seek(postings, first, count, begin)
+            lasts[word] = _seek(postings, firsts[word], count, end)
+        elif starts[word] < stops[word]:  # the same word as the one before
+            firsts[word], lasts[word] = firsts[word - 1], lasts[word - 1]
+    return entries, firsts, lasts
+
+
+@inner_kernel
+def _unpack_pair(
+    field: Field, first: range, second: range, width: int, postings: PostingColumns, held: Ints
+) -> tuple[range, range]:
+    """Unpack a list into each half of `postings`. `held` has the rows of those that are there in whole."""
+    is_turned = len(second) < len(first)
+    shorter, longer = (second, first) if is_turned else (first, second)
+    if not len(shorter):
+        return range(0), range(0)
+    half = signed(held[1, 0] == shorter.start < held[1, 1] or held[0, 0] == longer.start < held[0, 1])
+    few = _unpack_whole(field.postings, shorter, postings, held, half)
+    if first.start == second.start:
+        return few, few
+    if len(longer) < _SKEW * len(shorter) or held[1 - half, 0] == longer.start < held[1 - half, 1]:
+        many = _unpack_whole(field.postings, longer, postings, held, 1 - half)
+    else:
+        start, held[1 - half, 1] = (1 - half) * (len(postings.entries) // 2), 0
+        many = range(start, _unpack_near(field.postings, longer, postings, few, width, start))
+    return (many, few) if is_turned else (few, many)
+
+
+@inner_kernel
+def _unpack_whole(
+    packed: PackedColumns, rows: range, postings: PostingColumns, held: Ints, half: int
+) -> range:
+    start = half * (len(postings.entries) // 2)
+    if (held[half, 0], held[half, 1]) != (rows.start, rows.stop):
+        held[half, 0], held[half, 1] = rows.start, rows.stop
+        unpack_rows(packed, rows.start, rows.stop, postings.entries, start)
+    return range(start, start + len(rows))
+
+
+@inner_kernel
+def _unpack_near(
+    packed: PackedColumns, rows: range, postings: PostingColumns, targets: range, width: int, count: int
+) -> int:
+    """As `unpack_rows`, for the blocks that may have a position within `width` of a target."""
+    row, target, low = rows.start, targets.start, signed(0)
+    while row < rows.stop and target < targets.stop:
+        stop = end_of_block(row, rows.stop)
+        high = origin_at(packed, stop) >> PAYLOAD_BITS if stop < rows.stop else MAX_SPAN
+        while target < targets.stop and _at(postings, target) + width < low:
+            target += 1
+        if target < targets.stop and _at(postings, target) - width <= high:
+            count = unpack_rows(packed, row, stop, postings.entries, count)
+        row, low = stop, high
+    return count
 
 
 @inner_kernel
@@ -136,35 +227,8 @@ def _note_pair(pair: Any, start: int, second: int, sightings: Structs) -> int:
 
 
 @inner_kernel
-def _look_up(codes: NDArray[Any], pairs: Structs, firsts: Ints, seconds: Ints) -> None:
-    """Move the entries from 0 to where the pairs' codes belong: all in step, so that cache misses overlap."""
-    remaining = len(codes)
-    while remaining > 1:
-        half = remaining >> 1
-        for place in range(len(pairs)):
-            firsts[place] += half * (codes[firsts[place] + half - 1] < pairs[place]["first"])
-            seconds[place] += half * (codes[seconds[place] + half - 1] < pairs[place]["second"])
-        remaining -= half
-
-
-@inner_kernel
-def _rows(field: Field, entry: int, code: int) -> range:
-    """The postings of a code that belongs at this entry of the dictionary."""
-    start = np.int64(field.ends[entry - 1]) if entry else 0
-    return range(start, np.int64(field.ends[entry]) if field.codes[entry] == code else start)
-
-
-@inner_kernel
-def _is_verified(field: Field, entry: int, code: int) -> Any:
-    rows = _rows(field, entry, code)
-    doubt = (
-        field.unchecked_words[entry >> BLOCK_BITS] | field.unchecked_words[max(entry - 1, 0) >> BLOCK_BITS]
-    )
-    if doubt or not rows.start <= rows.stop <= len(field.postings.low):
-        return False
-    for block in range(rows.start >> BLOCK_BITS, ((rows.stop - 1) >> BLOCK_BITS) + 1):
-        doubt |= field.unchecked_postings[block]
-    return not (doubt and len(rows))
+def _rows(rows: Ints, word: int) -> range:
+    return range(rows[0, word], rows[1, word])
 
 
 @inner_kernel
@@ -172,7 +236,7 @@ def _count_by_record(field: Field, positions: Positions, slot: int, counts: Stru
     """Write a count for each record among the positions, and return how many. It has no branch."""
     holders, latest = 0, -1
     for place in range(len(positions)):  # at first a count's value is the place of its first position
-        record = record_of(field.postings, np.uint32(positions[place]))
+        record = record_of(field.cells, np.uint32(positions[place]))
         count = counts[np.uint64(holders)]
         count["slot"], count["record"], count["value"] = slot, field.base + record, place
         holders += record > latest
@@ -189,7 +253,7 @@ def _at(postings: PostingColumns, row: int) -> Any:
 
 
 @inner_kernel
-def _unpack(postings: PostingColumns, rows: range, found: Positions) -> int:
+def _copy_positions(postings: PostingColumns, rows: range, found: Positions) -> int:
     for place in range(len(rows)):
         found[place] = _at(postings, rows.start + place)
     return len(rows)
@@ -250,21 +314,18 @@ def _join_by_bits(
 
 
 @kernel
-def unpack(postings: PostingColumns, starts: Ints, stops: Ints, begin: int, end: int) -> Positions:
-    """The positions from `begin` up to `end` in the lists of some words, one list after another."""
-    firsts, lasts, size = np.zeros(len(starts), np.int64), np.zeros(len(starts), np.int64), 0
+def unpack(packed: PackedColumns, starts: Ints, stops: Ints, begin: int, end: int) -> Positions:
+    """The positions from `begin` up to `end` in the verified lists of some words, one list after another."""
+    entries, firsts, lasts = _unpack_between(packed, starts, stops, begin, end)
+    found, count = np.empty(len(entries), np.int32), 0
     for word in range(len(starts)):
-        firsts[word] = _seek(postings, starts[word], stops[word], begin)
-        lasts[word] = _seek(postings, firsts[word], stops[word], end)
-        size += lasts[word] - firsts[word]
-    found, count = np.empty(size, np.int32), 0
-    for word in range(len(starts)):
-        count += _unpack(postings, range(firsts[word], lasts[word]), found[count:])
-    return found
+        for row in range(firsts[word], lasts[word]):
+            found[count], count = entries[row] >> PAYLOAD_BITS, count + 1
+    return found[:count]
 
 
 @kernel
-def followed(first: Positions, second: Positions, width: int, postings: PostingColumns) -> Positions:
+def followed(first: Positions, second: Positions, width: int, cells: Cells) -> Positions:
     """The positions of `first` that one of `second` follows within `width`."""
     found, count, later = np.empty(len(first), np.int32), 0, 0
     for position in first:
@@ -272,14 +333,12 @@ def followed(first: Positions, second: Positions, width: int, postings: PostingC
             later += 1
         if later < len(second) and second[later] - position <= width:
             found[count] = position
-            count += record_of(postings, position) == record_of(postings, second[later])
+            count += record_of(cells, position) == record_of(cells, second[later])
     return found[:count]
 
 
 @kernel
-def near(
-    positions: Positions, cursors: Ints, stops: Ints, width: int, postings: PostingColumns, found: Positions
-) -> int:
+def near(positions: Positions, cursors: Ints, stops: Ints, width: int, cells: Cells, found: Positions) -> int:
     """Write where a position from each list lies within `width`, using each once. No list may be empty."""
     count = 0
     while True:
@@ -291,7 +350,7 @@ def near(
                 earliest = operand
             last = max(last, positions[cursors[operand]])
         first = positions[cursors[earliest]]
-        if last - first <= width and record_of(postings, first) == record_of(postings, last):
+        if last - first <= width and record_of(cells, first) == record_of(cells, last):
             found[count] = first
             count += 1
             for operand in range(len(cursors)):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from kernel_tools.arrays import Bytes, Floats, Ints, Structs
 from kernel_tools.jit import kernel
-from polyindex.query.joins import SIGHTING, Field, Positions, find_entries, sight_pairs
+from polyindex.query.joins import SIGHTING, Field, Positions, find_pairs, sight_pairs
 from polyindex.query.lining_up import TERM, line_up
 from polyindex.query.plan import Plan
 from polyindex.query.positions import Finder, Lexicon
@@ -127,10 +127,10 @@ def _locate(
 ) -> tuple[Ints, Ints, Floats, Ints]:
     """The notes of all places, the bounds of each one's, its share, and each record's number of places."""
     indices, bounds, shares = np.empty(0, np.int64), np.zeros(1, np.int64), np.empty(0)
-    counts, entries = np.empty(len(records), np.int64), find_entries(pairs, source.field)
+    counts, rows = np.empty(len(records), np.int64), find_pairs(pairs, source.field)
     for place, record in enumerate(records):
         own = others[other_bounds[place] : other_bounds[place + 1]] if len(others) else others
-        words, stops, own_shares = line_up(sight_pairs(pairs, entries, source.field, record, own), terms)
+        words, stops, own_shares = line_up(sight_pairs(pairs, rows, source.field, record, own), terms)
         notes = slice(source.bounds[record], source.bounds[record + 1])
         own_indices, ends = spell(words, stops, source.onsets[notes], source.pitches[notes], source.alphabet)
         bounds, shares = _joined(bounds, ends, len(indices)), _joined(shares, own_shares, 0)

@@ -59,7 +59,7 @@ class Finder:
 
     def records(self, positions: Positions) -> Positions:
         """The record of each position."""
-        return np.asarray(record_of(self.postings.columns, positions))
+        return np.asarray(record_of(self.postings.cells, positions))
 
     def count(self, node: Node) -> Floats:
         """The number of matches in each record."""
@@ -140,12 +140,12 @@ class Finder:
         # match that backtracking would.
         stages = [lists.pop()]
         while lists:
-            stages.append(joins.followed(lists.pop(), stages[-1], node.width, self.postings.columns))
+            stages.append(joins.followed(lists.pop(), stages[-1], node.width, self.postings.cells))
         self._stages[node.text] = stages[::-1]
         return stages[-1]
 
     def _word(self, word: str) -> Positions:
-        found = joins.unpack(self.postings.columns, *self.lexicon.rows(word), self.begin, self._end)
+        found = joins.unpack(self.postings.table.columns, *self.lexicon.rows(word), self.begin, self._end)
         if not len(found):
             return found
         self.spend(len(found))
@@ -159,7 +159,7 @@ class Finder:
         self.spend(int(bounds[-1]) * len(lists) // _SCANS_A_POSITION)
         found, cursors = np.empty(len(lists[0]), np.int32), bounds[:-1].copy()
         return found[
-            : joins.near(np.concatenate(lists), cursors, bounds[1:], width, self.postings.columns, found)
+            : joins.near(np.concatenate(lists), cursors, bounds[1:], width, self.postings.cells, found)
         ]
 
     def _chains(self, node: Node) -> tuple[NDArray[np.int16], list[NDArray[np.int16]]]:

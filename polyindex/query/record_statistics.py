@@ -24,5 +24,5 @@ class Statistics:
         #: The postings of each segment that has any word, and the same as kernels take them.
         pairs = zip(self.postings, self.bases, strict=False)
         self.worded = [
-            (postings, Field.of(postings, base).plain()) for postings, base in pairs if len(postings.codes)
+            (postings, Field.of(postings, base).plain()) for postings, base in pairs if len(postings.words)
         ]

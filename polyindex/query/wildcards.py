@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kernel_tools.arrays import Ints
 from kernel_tools.jit import inner_kernel, kernel
@@ -12,6 +11,7 @@ from polyindex.store.postings import Postings
 from polyindex.words.paper import PaperEncoding
 
 WILDCARD = "?"
+_HIGHEST = np.iinfo(np.int64).max
 
 
 def find_fault(word: str, encoding: PaperEncoding) -> tuple[int, str] | None:
@@ -45,30 +45,30 @@ def locate_word(word: str, encoding: PaperEncoding, postings: Postings) -> tuple
         return postings.locate(np.array([code]))
     digits = [alphabet.find(letter) for letter, alphabet in zip(word, encoding.alphabets, strict=True)]
     radices = np.array([len(alphabet) for alphabet in encoding.alphabets])
-    entries, ends = (
-        _fitting(postings.words.verified()["code"], np.array(digits), radices),
-        postings.words["end"],
+    sought, blocks = np.array(digits), postings.words.codes_before_blocks()
+    codes, starts, stops = postings.words.entries(
+        _fitting(blocks, np.append(blocks[1:], _HIGHEST), sought, radices)
     )
-    starts, stops = ends[entries - 1].astype(np.int64) * (entries > 0), ends[entries].astype(np.int64)
+    entries = _fitting(codes, codes, sought, radices)
+    starts, stops = starts[entries], stops[entries]
     postings.table.verify(starts, stops)
     return starts, stops
 
 
 @kernel
-def _fitting(known: NDArray[Any], digits: Ints, radices: Ints) -> Ints:
-    """The rows of the `known` codes that have these digits, where -1 is any. It skips those that cannot."""
+def _fitting(lows: Ints, highs: Ints, digits: Ints, radices: Ints) -> Ints:
+    """Which of some rising ranges of codes may hold one with these digits, where -1 is any."""
     values = np.ones(len(digits), np.int64)
     for place in range(len(digits) - 1, 0, -1):
         values[place - 1] = values[place] * radices[place]
-    found, count, row = np.empty(len(known), np.int64), 0, 0
-    while row < len(known):
-        code = np.int64(known[row])
-        least = _least_from(code, digits, radices, values)
+    found, count, row = np.empty(len(lows), np.int64), 0, 0
+    while row < len(lows):
+        least = _least_from(lows[row], digits, radices, values)
         found[count] = row
-        count += least == code
+        count += least <= highs[row]
         step, row = 1, row + 1
-        while step:  # gallop to the first row that has at least that
-            is_before = row + step <= len(known) and known[row + step - 1] < least
+        while step:  # gallop to the first range that reaches that
+            is_before = row + step <= len(lows) and highs[row + step - 1] < least
             row, step = (row + step, 2 * step) if is_before else (row, step // 2)
     return found[:count].copy()
 

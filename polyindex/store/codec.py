@@ -13,7 +13,7 @@ from whoosh.reading import TermInfo, TermNotFound
 
 from polyindex.profile import Profile
 from polyindex.store.postings import Postings, position_at, record_of
-from polyindex.store.schema import word_field_name
+from polyindex.store.schema import stored_fields, word_field_name
 from polyindex.store.segment import MusicSegment, Segment
 from polyindex.store.whoosh_internals import folder_of
 from polyindex.words.fields import field_encoding
@@ -52,7 +52,7 @@ def _word_fields(segment: Segment, profile: Profile) -> dict[str, str]:
 
 
 class DocumentReader(whoosh3.W3PerDocReader):
-    """Gives word fields their exact lengths; Whoosh's own are one lossy byte."""
+    """Shows details as stored fields. Gives word fields exact lengths, where Whoosh has one lossy byte."""
 
     def __init__(self, storage: Any, entry: MusicSegment, profile: Profile) -> None:
         super().__init__(storage, entry)
@@ -61,6 +61,9 @@ class DocumentReader(whoosh3.W3PerDocReader):
             name: self.arrays.records[f"{field}.length"]
             for name, field in _word_fields(self.arrays, profile).items()
         }
+
+    def stored_fields(self, docnum: int) -> dict[str, Any]:
+        return stored_fields(self.arrays.entry.kind, self.arrays.details(docnum))
 
     def doc_field_length(self, docnum: int, name: str, default: int = 0) -> int:
         return int(self._lengths[name][docnum]) if name in self._lengths else default
@@ -81,8 +84,8 @@ class WordMatcher(LeafMatcher):
     def __init__(
         self, postings: Postings, rows: tuple[int, int], term: Term, format_: Any, scorer: Any
     ) -> None:
-        positions = position_at(postings.columns, slice(*rows))
-        records = record_of(postings.columns, positions)
+        positions = position_at(postings.unpack(*np.array(rows)[:, None])[0], slice(None))
+        records = record_of(postings.cells, positions)
         ids, firsts = np.unique(records, return_index=True)
         self.ids: list[int] = ids.tolist()
         self.bounds: list[int] = [*firsts.tolist(), len(positions)]
@@ -145,7 +148,7 @@ class TermsReader:
         code = field_encoding(self._profile, field).word_to_code(text.decode("latin-1"))
         if code is None:
             return 0, 0
-        starts, stops = self._segment.postings(field).locate(np.array([code]))
+        starts, stops = self._segment.postings(field).find(np.array([code]))
         return int(starts[0]), int(stops[0])
 
     def __contains__(self, term: Term) -> bool:
@@ -185,7 +188,7 @@ class TermsReader:
             yield from self._stock.terms_from(name, prefix)
             return
         encoding = field_encoding(self._profile, self._fields[name])
-        codes = self._segment.postings(self._fields[name]).words.verified()["code"]
+        codes = self._segment.postings(self._fields[name]).words.entries()[0]
 
         def spell(code: int) -> bytes:
             return encoding.code_to_word(int(code)).encode()

@@ -28,6 +28,7 @@ from polyindex.store.whoosh_internals import newest_toc, restricted
 FORMAT, OLDEST_FORMAT = 2, 1
 MARKER, INDEX_NAME = "polyindex.json", "MAIN"
 LEDGER = ".files"
+_LAYOUT = 2  # of the arrays. Between releases it may change while the format keeps its number
 _TOC_HEADER = bytes([4, 8, 4]) + struct.pack("!ii", -12345, -111)  # older versions have unguarded loaders
 _STATE_SIZE, _CHECKSUM_BYTES = struct.Struct("<Q"), 8
 
@@ -118,8 +119,13 @@ def read_commit(folder: Path, generation: int) -> Commit:
     commit, state = read_toc(folder, generation)
     if "ledger" not in state:  # the marker changes before the commit does, so it cannot tell
         raise OutdatedIndexError(f"the index in {folder} has format 1: open it again, which upgrades it")
+    if state.get("layout") != _LAYOUT:
+        raise StoreError(
+            f"the index in {folder} was made by an unreleased version of polyindex, whose arrays this one "
+            "cannot read: index into a new folder"
+        )
     commit.ledger, commit.ledger_size = Path(state["ledger"]).name, state["ledger_size"]
-    commit.shard = Shard(*state.get("shard", WHOLE))
+    commit.shard = Shard(*state["shard"])
     return commit
 
 
@@ -171,7 +177,7 @@ def write_commit(folder: Path, work: Path, commit: Commit) -> None:
     draft = work / toc_name(generation)
     TOC(commit.schema, commit.segments, generation).write(FileStorage(str(work)), INDEX_NAME)
     plain = {name: getattr(commit, name) for name in ("metadata_fields", "ledger", "ledger_size", "shard")}
-    state = json.dumps({"profile": commit.profile.to_dict(), **plain}).encode()
+    state = json.dumps({"profile": commit.profile.to_dict(), "layout": _LAYOUT, **plain}).encode()
     content = draft.read_bytes() + state + _STATE_SIZE.pack(len(state))
     draft.write_bytes(sealed(content))
     publish(draft, folder)

@@ -15,9 +15,10 @@ from xxhash import xxh3_64_intdigest
 from kernel_tools.arrays import Mask
 from polyindex.errors import StoreError
 from polyindex.profile import Profile
-from polyindex.store import postings
+from polyindex.store import inverting
 from polyindex.store.codec import MusicCodec
 from polyindex.store.commits import INDEX_NAME
+from polyindex.store.postings import MAX_SPAN
 from polyindex.store.rows import Record, details_to_rows, id_to_key, record_to_rows, tables_of
 from polyindex.store.schema import build_schema, details_to_document
 from polyindex.store.segment import ARRAYS, COMPOUND, MusicSegment, Segment
@@ -57,9 +58,9 @@ class Drafter:
         held: list[Record] = []
         words = span = 0
         for record in records:
-            record_span = max(map(postings.span_of, record.words.values()))
+            record_span = max(map(inverting.span_of, record.words.values()))
             record_words = sum(len(found.codes) for found in record.words.values())
-            if held and (words + record_words > _MAX_DRAFT_WORDS or span + record_span > postings.MAX_SPAN):
+            if held and (words + record_words > _MAX_DRAFT_WORDS or span + record_span > MAX_SPAN):
                 drafts.append(self._write_new(kind, held))
                 held, words, span = [], 0, 0
             held.append(record)
@@ -73,7 +74,7 @@ class Drafter:
         for name in tables_of(kind):
             index[f"{name}.rows"] = _row_counts([row[name] for row in rows])
         tables = (_concatenate([row[name] for row in rows]) for name in tables_of(kind))
-        fields = (postings.invert([record.words[name] for record in records]) for name in self.profile.words)
+        fields = (inverting.invert([record.words[name] for record in records]) for name in self.profile.words)
         return self._write(kind, details, index, tables, fields)
 
     def merge(self, entries: Sequence[MusicSegment]) -> Draft:
@@ -110,7 +111,7 @@ class Drafter:
             index |= {**_keys(details), "details.rows": _row_counts(new_rows)}
         tables = (_concatenate(rows(name)) for name in tables_of(entries[0].kind))
         fields = (
-            postings.merge([segment.postings(name) for segment, _ in parts()], chosen)
+            inverting.merge([segment.postings(name) for segment, _ in parts()], chosen)
             for name in self.profile.words
         )
         draft = self._write(entries[0].kind, details, index, tables, fields)
@@ -126,7 +127,7 @@ class Drafter:
         details: list[dict[str, Any]],
         index: dict[str, Any],
         record_tables: Iterator[Columns],
-        fields: Iterator[postings.FieldColumns],
+        fields: Iterator[inverting.FieldColumns],
     ) -> Draft:
         def tables() -> Iterator[tuple[str, Columns]]:
             for name in tables_of(kind):
@@ -135,14 +136,14 @@ class Drafter:
                 field = next(fields)
                 index[f"{name}.span"] = field.spans.astype(np.uint32)
                 index[f"{name}.length"] = field.lengths.astype(np.uint32)
-                yield f"{name}.words", field.words
-                yield f"{name}.postings", field.postings
+                entry.words[name], entry.postings[name] = len(field.codes), len(field.postings)
+                yield from field.tables(name)
                 del field
             yield "records", index
 
         folder = Path(tempfile.mkdtemp(dir=self.work_folder))
         entry = self._write_documents(folder, kind, details)
-        entry.kind, entry.discovered = kind, set()
+        entry.kind, entry.discovered, entry.words, entry.postings = kind, set(), {}, {}
         entry.layout = write_tables(entry.path(folder, ARRAYS), tables())
         entry.spans = {name: int(index[f"{name}.span"].sum()) for name in self.profile.words}
         entry.sizes = {suffix: entry.path(folder, suffix).stat().st_size for suffix in (ARRAYS, COMPOUND)}

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from corpus_tools.notes import BARLINE_SLACK, CHANNELS, Notes, bars_under, beats_under
 from kernel_tools.arrays import Floats, Ints, Structs
@@ -23,23 +24,24 @@ Request = tuple[int, Sequence[int], Sequence[int]]
 
 
 class _Tables(NamedTuple):
-    """`bounds` has each record's first note, tempo and metre. The last two hold the columns of a Timeline."""
+    """`bounds` has each record's first note, tempo, metre and part; the other three hold those."""
 
     notes: NoteColumns
     bounds: Ints
     tempos: tuple[Floats, ...]
     metres: tuple[Floats, ...]
+    parts: NDArray[np.uint16]
 
 
 class Excerpts:
     """A segment's records, for `RecordSet.derive`. Times are rounded to what the index keeps."""
 
     def __init__(self, _: RecordSet, segment: Segment) -> None:
-        self._segment, names = segment, ("notes", "tempos", "metres")
-        notes, *timeline = map(segment.table, names)
+        self._segment, names = segment, ("notes", "tempos", "metres", "parts")
+        notes, *timeline, parts = map(segment.table, names)
         bounds = np.column_stack([segment.bounds[name] for name in names])
         tempos, metres = (tuple(table.verified().columns.values()) for table in timeline)
-        self._tables = _Tables(NoteColumns.of(notes), bounds, tempos, metres)
+        self._tables = _Tables(NoteColumns.of(notes), bounds, tempos, metres, parts.verified()["part"])
 
     def read(self, requests: Sequence[Request]) -> tuple[list[Any], list[Any]]:
         """Every `NOTE` and every `SPAN` that is asked for, as tuples."""
@@ -114,7 +116,7 @@ def _measure(tables: _Tables, record: int, first: int, last: int, span: Any) -> 
     notes, own, following = tables.notes, tables.bounds[record], tables.bounds[record + 1]
     start, end = np.float64(notes.onset[first]), np.float64(notes.onset[last]) + duration_of(notes, last)
     span["start"], span["end"] = _round(start, 1e4), _round(end, 1e4)
-    span["track"] = notes.part[first] // CHANNELS
+    span["track"] = tables.parts[min(own[3] + notes.part[first], following[3] - 1)] // CHANNELS
     if own[2] < following[2]:
         tempos, metres = tables.tempos, tables.metres
         row = _in_force(tempos[0], own[1], following[1], start)

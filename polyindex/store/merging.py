@@ -14,16 +14,18 @@ _MAX_DELETED = 0.25
 
 def _load(entry: MusicSegment) -> dict[str, float]:
     """The share that a segment uses of each limit."""
-    rows = {name: table[0] for name, table in entry.layout.items()}
-    load = {"notes": 4 * rows["notes"] / _MAX_WEIGHT, "records": entry.doc_count_all() / _MAX_RECORDS}
+    load = {
+        "notes": 4 * entry.layout["notes"][0] / _MAX_WEIGHT,
+        "records": entry.doc_count_all() / _MAX_RECORDS,
+    }
     for field, span in entry.spans.items():
         load[f"{field}.span"] = span / MAX_SPAN
-        load[f"{field}.weight"] = (rows[f"{field}.postings"] + 2 * rows[f"{field}.words"]) / _MAX_WEIGHT
+        load[f"{field}.weight"] = (entry.postings[field] + 2 * entry.words[field]) / _MAX_WEIGHT
     return load
 
 
 def _postings(entry: MusicSegment) -> int:
-    return sum(entry.layout[f"{field}.postings"][0] for field in entry.spans)
+    return sum(entry.postings.values())
 
 
 def plan_merges(entries: Iterable[MusicSegment]) -> list[list[MusicSegment]]:

@@ -19,11 +19,15 @@ _SECONDS = np.arange(1 << 15, dtype=np.uint16).view(np.float16).astype(np.float3
 
 
 class NoteColumns(NamedTuple):
-    """A segment's notes as kernels take them. The last three columns are for the functions below."""
+    """A segment's notes as kernels take them. The last three columns are for the functions below.
+
+    `part` is a rank among the record's own parts, which the table ``parts`` lists. It is a byte, unless some
+    record of the segment has more parts than that holds.
+    """
 
     onset: NDArray[np.float32]
     pitch: Bytes
-    part: NDArray[np.uint16]
+    part: NDArray[Any]
     next_pitch: Bytes  # of the note's likeliest successor, or above 127
     flagged_velocity: Bytes
     duration_bits: NDArray[np.uint16]
@@ -68,28 +72,31 @@ def as_stored(notes: Notes) -> Notes:
     return replace(notes, onset=notes.onset.astype(np.float32).astype(float), duration=duration)
 
 
-def notes_to_columns(notes: Notes, voices: Voices) -> Columns:
-    """The rows of some notes in the table ``notes``."""
+def notes_to_columns(notes: Notes, voices: Voices) -> tuple[Columns, Columns]:
+    """The rows of some notes in the tables ``notes`` and ``parts``."""
+    part = replace(notes, track=np.minimum(notes.track, _LAST_TRACK)).part
+    is_used = np.bincount(part) > 0
+    parts = np.flatnonzero(is_used).astype(np.uint16)
     return {
         "onset": notes.onset.astype(np.float32),
         "duration": notes.duration.astype(np.float16),
         "pitch": notes.pitch,
         "velocity": notes.velocity | voices.on_top * np.uint8(ON_TOP),
-        "part": replace(notes, track=np.minimum(notes.track, _LAST_TRACK)).part.astype(np.uint16),
+        "part": (is_used.cumsum() - 1).astype(np.uint8 if len(parts) <= 256 else np.uint16)[part],
         "morphetic": notes.morphetic,
         "next_pitch": voices.next_pitch,
-    }
+    }, {"part": parts}
 
 
-def columns_to_notes(rows: Columns, **details: Any) -> Notes:
-    """The inverse of `notes_to_columns`. `details` are the other arguments of Notes."""
+def columns_to_notes(rows: Columns, parts: NDArray[np.uint16], **details: Any) -> Notes:
+    """The inverse of `notes_to_columns`, given each note's part. `details` go to Notes too."""
     return Notes(
         onset=rows["onset"].astype(float),
         duration=rows["duration"].astype(float),
         pitch=rows["pitch"] & np.uint8(0x7F),
         velocity=rows["velocity"] & np.uint8(ON_TOP - 1),
-        track=rows["part"] // np.uint16(CHANNELS),
-        channel=(rows["part"] & CHANNELS - 1).astype(np.uint8),
+        track=parts // np.uint16(CHANNELS),
+        channel=(parts & CHANNELS - 1).astype(np.uint8),
         morphetic=rows["morphetic"].copy(),
         **details,
     )

@@ -18,10 +18,16 @@ from polyindex.store.tables import Columns
 from polyindex.words import Voices, Words
 
 #: The tables in which each record has a run of rows.
-RECORD_TABLES = ("notes", "tempos", "metres", "keys", "details", "members", "outlines", "incipits")
+RECORD_TABLES = ("notes", "parts", "tempos", "metres", "keys", "details", "members", "outlines", "incipits")
 #: An occurrence of a theme, as `polyindex.patterns.statements` explains.
 STATEMENT = np.dtype([("first", "f4"), ("last", "f4"), ("moves", "u8"), ("rank", "u2")])
 _DECODER = json.JSONDecoder()
+# What most details have, which zlib then need not spell out in each. A change would be one of format.
+_USUAL_TEXT = (
+    b'{"header":{"title":"","composer":"","fields":{}},"notes":,"seconds":,"track_names":[""],"warnings":[],'
+    b'{"id":".mid#p1","piece":".mid","title":"","composer":"","fields":{},"kind":"section","kind":"theme",'
+    b'"rating":,"size":,"category_size":1,"limited":"","occurrences":[[,null,0,1.0,true,"",],[,false,"",]]}'
+)
 _TIMELINE_COLUMNS = {
     "tempos": ("second", "beat", "pace"),
     "metres": ("beat", "bar", "numerator", "denominator"),
@@ -69,8 +75,10 @@ def record_to_rows(record: Record) -> dict[str, Columns]:
     notes, voice_words = record.notes, record.words.get(VOICE)
     voices = (voice_words and voice_words.voices) or Voices.unknown(len(notes))
     members = np.diff(record.members, prepend=0).astype("<i4").tobytes()
+    note_rows, part_rows = notes_to_columns(notes, voices)
     return {
-        "notes": notes_to_columns(notes, voices),
+        "notes": note_rows,
+        "parts": part_rows,
         **{
             table: dict(zip(columns, getattr(notes.timeline, table).T, strict=True))
             for table, columns in _TIMELINE_COLUMNS.items()
@@ -90,20 +98,22 @@ def details_to_rows(details: dict[str, Any]) -> Columns:
 
 def bytes_to_details(stored: memoryview) -> dict[str, Any]:
     """The inverse of `details_to_rows`."""
-    details: dict[str, Any] = _DECODER.raw_decode(zlib.decompress(stored).decode())[0]
+    details: dict[str, Any] = _DECODER.raw_decode(_decompress(stored).decode())[0]
     return details
 
 
 def rows_to_members(rows: Columns) -> NDArray[np.int64]:
     """The inverse of `record_to_rows` for a pattern's members."""
-    return np.cumsum(np.frombuffer(zlib.decompress(rows["byte"].data), "<i4"), dtype=np.int64)
+    return np.cumsum(np.frombuffer(_decompress(rows["byte"].data), "<i4"), dtype=np.int64)
 
 
 def rows_to_notes(rows_of: Callable[[str], Columns], details: dict[str, Any]) -> Notes:
     """The inverse of `record_to_rows` for the notes."""
     timeline = {table: np.array(list(rows_of(table).values())).T for table in _TIMELINE_COLUMNS}
+    rows = rows_of("notes")
     return columns_to_notes(
-        rows_of("notes"),
+        rows,
+        rows_of("parts")["part"][rows["part"]],
         timeline=Timeline(**timeline),
         track_names=tuple(details.get("track_names", ())),
         title=details["title"],
@@ -114,4 +124,9 @@ def rows_to_notes(rows_of: Callable[[str], Columns], details: dict[str, Any]) ->
 
 
 def _compress(data: bytes) -> Columns:
-    return {"byte": np.frombuffer(zlib.compress(data), np.uint8)}
+    packer = zlib.compressobj(zdict=_USUAL_TEXT)
+    return {"byte": np.frombuffer(packer.compress(data) + packer.flush(), np.uint8)}
+
+
+def _decompress(stored: memoryview) -> bytes:
+    return zlib.decompressobj(zdict=_USUAL_TEXT).decompress(stored)

@@ -61,9 +61,7 @@ class NameField(fields.FieldType):
     """Searchable text. Several words typed as one, such as ``bwv_846``, must stand in that order."""
 
     def __init__(self, *, is_metadata: bool = False, whole: bool = False) -> None:
-        super().__init__(
-            formats.Positions(), NameTokenizer(is_metadata), stored=True, multitoken_query="phrase"
-        )
+        super().__init__(formats.Positions(), NameTokenizer(is_metadata), multitoken_query="phrase")
         self.whole = whole
 
     def index(self, value: str, **options: Any) -> Iterator[tuple[bytes, int, float, bytes]]:
@@ -117,10 +115,10 @@ def build_schema(profile: Profile, metadata_fields: Iterable[str]) -> fields.Sch
     """The schema of an index. It is always built anew, never read from the index."""
     numbers, metadata = (*NUMBERS["piece"], *NUMBERS["pattern"]), set(metadata_fields) - set(TEXT_FIELDS)
     return fields.Schema(
-        **{name: fields.ID(stored=True) for name in ("id", "record", "piece", "kind")},
+        **{name: fields.ID() for name in ("id", "record", "piece", "kind")},
         **{name: NameField(whole=name == "path") for name in TEXT_FIELDS},
         **{name: NameField(is_metadata=True) for name in metadata},
-        **{n: fields.NUMERIC(float if n == "rating" else int, stored=True, shift_step=0) for n in numbers},
+        **{n: fields.NUMERIC(float if n == "rating" else int, shift_step=0) for n in numbers},
         **{value_field_name(name): fields.COLUMN(ArrayColumn(np.dtype("<f8"), 1)) for name in numbers},
         **{
             value_field_name(name): fields.COLUMN(ArrayColumn(READING, 2)) for name in {*metadata, "composer"}
@@ -133,18 +131,25 @@ def build_schema(profile: Profile, metadata_fields: Iterable[str]) -> fields.Sch
     )
 
 
-def details_to_document(kind: str, details: dict[str, Any]) -> dict[str, Any]:
-    """The fields that Whoosh indexes and stores for a record."""
-    path, title, composer = details.get("piece", details["id"]), details["title"], details["composer"]
-    document = {**details["fields"], "id": details["id"], "record": kind, "path": path, "title": title}
-    # Few MIDI files name their composer, and most collections have a folder for each.
-    document |= {"composer": composer or path.rpartition("/")[0], "_stored_composer": composer}
+def stored_fields(kind: str, details: dict[str, Any]) -> dict[str, Any]:
+    """What a Whoosh hit shows of a record. Whoosh stores none of it, since the details have it all."""
+    names = {"id": details["id"], "record": kind, "path": details.get("piece", details["id"])}
+    shown = {**details["fields"], **names, "title": details["title"], "composer": details["composer"]}
     if kind == "piece":
-        document |= {"notes": details["notes"], "seconds": round(details["seconds"])}
-        cells = {**details["fields"], "composer": composer}
+        return shown | {"notes": details["notes"], "seconds": round(details["seconds"])}
+    own = {name: details[name] for name in ("piece", "kind", "size", "category_size", "rating")}
+    return shown | own | {"occurrences": len(details["occurrences"])}
+
+
+def details_to_document(kind: str, details: dict[str, Any]) -> dict[str, Any]:
+    """The fields that Whoosh indexes for a record. A pattern is filtered by its piece's names and fields."""
+    document = stored_fields(kind, details)
+    if kind == "piece":
+        cells = {**details["fields"], "composer": details["composer"]}
         for name in cells.keys() - {"title"}:
             document[value_field_name(name)] = np.array([*read_cell(name, cells[name])], READING).tobytes()
+        # Few MIDI files name their composer, and most collections have a folder for each.
+        document["composer"] = details["composer"] or details["id"].rpartition("/")[0]
     else:
-        document |= {name: details[name] for name in ("piece", "kind", "size", "category_size", "rating")}
-        document["occurrences"] = len(details["occurrences"])
+        document = {name: document[name] for name in ("id", "record", "piece", "kind", *NUMBERS[kind])}
     return document | {value_field_name(n): np.array(document[n], "<f8").tobytes() for n in NUMBERS[kind]}

@@ -8,8 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from whoosh.codec.whoosh3 import W3Segment
 
-from corpus_tools.notes import Notes
-from polyindex.store.postings import Postings
+from corpus_tools.notes import CHANNELS, Notes
+from kernel_tools.arrays import Ints
+from polyindex.store.dictionary import CODING, Dictionary
+from polyindex.store.packing import Coding, Packed
+from polyindex.store.postings import Postings, coding_of
 from polyindex.store.rows import bytes_to_details, rows_to_members, rows_to_notes
 from polyindex.store.tables import Columns, Layout, Table, map_file
 
@@ -24,6 +27,8 @@ class MusicSegment(W3Segment):
     sizes: dict[str, int]  # of each file, by suffix
     compound_checksum: int
     spans: dict[str, int]  # the positions that each word field takes up
+    words: dict[str, int]  # each field's distinct words
+    postings: dict[str, int]  # and its postings
     discovered: set[int]  # the pieces whose patterns are stored
 
     def path(self, folder: Path, suffix: str) -> Path:
@@ -67,12 +72,19 @@ class Segment:
             for name, column in counts.items()
         }
 
+    def packed(self, name: str, coding: Coding, rows: int) -> Packed:
+        """Packed lists by name."""
+        return Packed(self.table(name), self.table(f"{name}.blocks"), coding, rows)
+
     def postings(self, field: str) -> Postings:
         """A word field by name."""
         if field not in self._postings:
+            words = (
+                self.packed(f"{field}.{name}", CODING, self.entry.words[field]) for name in ("codes", "ends")
+            )
             self._postings[field] = Postings(
-                self.table(f"{field}.words"),
-                self.table(f"{field}.postings"),
+                Dictionary(*words),
+                self.packed(f"{field}.postings", coding_of(field), self.entry.postings[field]),
                 self.records[f"{field}.span"],
                 self.records[f"{field}.length"],
             )
@@ -98,6 +110,12 @@ class Segment:
     def notes(self, record: int, details: dict[str, Any] | None = None) -> Notes:
         """A record's notes. Pass its details if they are at hand."""
         return rows_to_notes(partial(self.rows, record), details or self.details(record))
+
+    def tracks(self, records: Ints, notes: Ints) -> Ints:
+        """The track of one verified note of each of some records."""
+        ranks = self.table("notes")["part"][self.bounds["notes"][records] + notes]
+        parts: Ints = self.table("parts").verified()["part"][self.bounds["parts"][records] + ranks]
+        return parts // CHANNELS
 
     def members(self, record: int) -> NDArray[np.int64]:
         """See `Record.members`."""

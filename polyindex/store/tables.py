@@ -19,9 +19,10 @@ from polyindex.errors import DamagedIndexError
 
 Columns = Mapping[str, NDArray[Any]]
 #: For each table: its rows, the offset of its checksums, and each column's dtype and offset.
+#: A column that has only zeros, as the spellings of MIDI files do, is not stored, and its offset is `ZEROS`.
 Layout = dict[str, tuple[int, int, dict[str, tuple[str, int]]]]
 
-BLOCK_BITS = 12
+BLOCK_BITS, ZEROS = 12, -1
 _ALIGNMENT = 64
 
 
@@ -69,14 +70,26 @@ def write_tables(path: Path, tables: Iterable[tuple[str, Columns]]) -> Layout:
     with path.open("wb") as file:
         for name, columns in tables:
             arrays = [np.ascontiguousarray(c, c.dtype.newbyteorder("<")) for c in columns.values()]
-            rows = len(arrays[0])
+            rows, offsets = len(arrays[0]), [_append(file, a) if _has_bits(a) else ZEROS for a in arrays]
+            places = [(array.dtype.str, offset) for array, offset in zip(arrays, offsets, strict=True)]
+            arrays = [array for array, offset in zip(arrays, offsets, strict=True) if offset != ZEROS]
             checksums = np.array(
                 [_block_checksum(arrays, block) for block in range(_block_count(rows))], "<u8"
             )
-            places = [(array.dtype.str, _append(file, array)) for array in arrays]
             layout[name] = rows, _append(file, checksums), dict(zip(columns, places, strict=True))
             del arrays, columns  # the next table may be as large, and is made before these names are reused
     return layout
+
+
+def _has_bits(array: NDArray[Any]) -> bool:
+    data = array.view(np.uint8)
+    return bool(data[:_ALIGNMENT].any() or data.any())
+
+
+def _zeros(rows: int, dtype: str) -> NDArray[Any]:
+    zeros = np.zeros(rows, dtype)  # pages that are never written take no memory
+    zeros.flags.writeable = False
+    return zeros
 
 
 def _append(file: BinaryIO, array: NDArray[Any]) -> int:
@@ -94,9 +107,12 @@ class Table:
         try:
             self.rows, checksums, places = layout[name]
             self.columns = {
-                column: np.frombuffer(data, dtype, self.rows, offset)
+                column: _zeros(self.rows, dtype)
+                if offset == ZEROS
+                else np.frombuffer(data, dtype, self.rows, offset)
                 for column, (dtype, offset) in places.items()
             }
+            self._stored = [self.columns[column] for column, (_, offset) in places.items() if offset != ZEROS]
             self._checksums = np.frombuffer(data, "<u8", _block_count(self.rows), checksums)
         except (KeyError, TypeError, ValueError):
             raise damaged(path, f"does not hold the table '{name}'") from None
@@ -114,7 +130,7 @@ class Table:
         end = -(-stop >> BLOCK_BITS)
         block = self._unchecked.find(1, start >> BLOCK_BITS, end) if start < stop else -1
         while block >= 0:
-            if _block_checksum(self.columns.values(), block) != int(self._checksums[block]):
+            if _block_checksum(self._stored, block) != int(self._checksums[block]):
                 raise damaged(self.path, f"fails its checksum in block {block} of the table '{self.name}'")
             self._unchecked[block] = 0
             block = self._unchecked.find(1, block, end)

@@ -29,10 +29,7 @@ def slow_vote(postings, ballots, contest):
     by_note, voters = defaultdict(dict), []
     for lookup, (start, stop) in enumerate(zip(ballots.cursors, ballots.stops, strict=True)):
         for row in range(start, stop):
-            position, payload = (
-                int(postings.high[row]) * 256 + int(postings.low[row]),
-                int(postings.payload[row]),
-            )
+            position, payload = divmod(int(postings.entries[row]), 256)
             record = int(postings.starts.searchsorted(position, "right")) - 1
             middle = position + int(ballots.to_middle[lookup] * LENGTH_TICKS[payload // 12])
             cell = np.clip(middle, postings.starts[record], postings.starts[record + 1] - CELL - 1) // CELL
@@ -61,7 +58,8 @@ def test_the_vote_is_that_of_its_definition_on_a_board_of_any_size(index, seed):
     rng, pieces = np.random.default_rng(seed), index.snapshot.pieces
     asked = make_tune(read_melody(tune(seed, 14)), "both" if seed % 2 else "pitch", 1)
     lookups, [(starts, stops)] = choose_lookups(asked, pieces, SETTINGS.passes[-1])
-    postings, count = pieces.segments[0].postings("voice").columns, len(pieces.live)
+    postings, starts, stops = pieces.segments[0].postings("voice").unpack(starts, stops)
+    count = len(pieces.live)
     how = lookups.first, lookups.pitch, np.ceil(lookups.weight).astype(int), rng.uniform(-3, 3, len(starts))
     rules = rng.random(count) < 0.8, rng.integers(-2, 3, count), int(rng.integers(1, 12)), 0.6
     for span in (np.diff(postings.starts).max(), postings.starts[-1]):

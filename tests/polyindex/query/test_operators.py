@@ -130,7 +130,8 @@ def test_threads_get_the_same_answers(doodles):
 
 @pytest.mark.parametrize("text", ["#sum(#od3(0YB BYb))", "#uw3(0?B BYb)"])
 @pytest.mark.parametrize(
-    ("table", "column"), [("words", "code"), ("words", "end"), ("postings", "high"), ("postings", "low")]
+    ("table", "column"),
+    [("codes", "cell"), ("ends", "cell"), ("postings", "cell"), ("postings.blocks", "offset")],
 )
 def test_damage_is_an_error_and_never_an_answer(tmp_path, text, table, column):
     with build(tmp_path, {"piece": doodle(0, 200)}, n=3) as index:

@@ -6,6 +6,7 @@ import pytest
 
 import polyindex
 from polyindex import DamagedIndexError
+from polyindex.store.tables import ZEROS
 from tests.music import tune
 from tests.polyindex.indexing.building import add, build, command, contents, ids, numbered, rankings, write
 
@@ -57,7 +58,7 @@ def test_each_damaged_column_is_named_and_never_gives_a_wrong_answer(sound, copy
         path = entry.path(copy, ".arr")
         whole = path.read_bytes()
         for table, (rows, _, columns) in entry.layout.items():
-            for _, offset in columns.values() if rows else ():
+            for offset in (offset for _, offset in columns.values() if offset != ZEROS):
                 noise = bytes(byte ^ rng.randrange(1, 256) for byte in whole[offset : offset + rows])
                 path.write_bytes(whole[:offset] + noise + whole[offset + rows :])
                 (fault,) = sound.open(copy).check()
@@ -85,7 +86,7 @@ def test_harm_to_a_whole_file(sound, copy, suffix, harm):
 def test_a_merge_does_not_pass_damage_off_as_sound(sound, copy, tmp_path):
     entry = sound.snapshot.pieces.segments[0].entry
     with entry.path(copy, ".arr").open("r+b") as file:
-        file.seek(entry.layout["env.postings"][2]["low"][1])
+        file.seek(entry.layout["env.postings"][2]["cell"][1])
         file.write(b"damage")
     with pytest.raises(DamagedIndexError):
         add(polyindex.Index.open(copy), write(tmp_path / "more", numbered([7])))

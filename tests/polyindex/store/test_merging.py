@@ -61,10 +61,11 @@ def test_an_open_index_outlives_its_files(tmp_path):
 
 
 def segment(postings, deleted=0):
-    layout = {"notes": (postings // 8,), "env.postings": (postings,), "env.words": (0,)}
     return SimpleNamespace(
         size=postings,
-        layout=layout,
+        layout={"notes": (postings // 8,)},
+        postings={"env": postings},
+        words={"env": 0},
         spans={"env": 0},
         doc_count_all=lambda: 100,
         deleted_count=lambda: deleted,
