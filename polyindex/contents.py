@@ -137,7 +137,8 @@ def in_id_order(pieces: RecordSet, wanted: Mask) -> list[int]:
 
 
 def _id_order(pieces: RecordSet) -> NDArray[np.int64]:
-    return np.array(sorted(pieces, key=lambda number: pieces.details(number)["id"]), np.int64)
+    ids = [piece_id for segment in pieces.segments for piece_id in segment.ids()]
+    return np.array(sorted(pieces, key=ids.__getitem__), np.int64)
 
 
 def patterns_of(patterns: RecordSet, wanted: Mask, piece_keys: NDArray[np.int64]) -> list[int]:
@@ -164,8 +165,7 @@ def add_up(descriptions: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 def describe(snapshot: Snapshot) -> dict[str, Any]:
     """The totals of an index, and what was skipped or repaired."""
-    commit, pieces, ledger = snapshot.commit, snapshot.pieces, snapshot.ledger
-    skipped = sorted(pair for entry in ledger.held for pair in entry.skipped.items())
+    commit, pieces, ledger = snapshot.commit, snapshot.pieces, snapshot.ledger_overview
     repaired, reduced = pieces.derive(_flaws)
     discovered = sum(int(s.live[list(s.entry.discovered)].sum()) for s in pieces.segments)
     return {
@@ -183,17 +183,18 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
         "profile": commit.profile.name,
         "shards": [] if commit.shard == WHOLE else [str(commit.shard)],
         "fields": commit.metadata_fields,
-        "folders": [root.path for root in ledger.roots],
-        "skipped": [{"id": name, "cause": cause} for name, cause in skipped],
-        "missing": sorted({entry.id for entry in ledger.lost}),
+        "folders": list(ledger.folders),
+        "skipped": [{"id": name, "cause": cause} for name, cause in ledger.skipped],
+        "missing": list(ledger.missing),
         "repaired": [{"id": name, "warnings": list(warnings)} for name, warnings in sorted(repaired.items())],
     }
 
 
 def _flaws(pieces: RecordSet) -> tuple[dict[str, list[str]], int]:
-    """The repairs by id, and the number of windows that got their envelopes only. It reads every record."""
+    """The repairs by id, and the number of windows that got their envelopes only."""
     repaired, reduced = {}, 0
-    for details in map(pieces.details, pieces):
+    flawed = (s.details(n) for s in pieces.segments for n in s.overview["flawed"] if s.live[n])
+    for details in flawed:
         reduced += details.get("reduced_windows", 0)
         if details["warnings"]:
             repaired[details["id"]] = details["warnings"]

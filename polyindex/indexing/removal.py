@@ -99,8 +99,9 @@ def remove_pieces(writer: Writer, names: Sequence[str], progress: Progress) -> l
     for done, entry in enumerate(marked, 1):
         writer.adopt(writer.drafter.merge([entry]), replacing=[entry])
         progress("Erasing", done, len(marked))
-    pieces = writer.snapshot().pieces
-    writer.state.metadata_fields = sorted(field_names(map(pieces.details, pieces)))
+    if writer.state.metadata_fields:
+        pieces = writer.snapshot().pieces
+        writer.state.metadata_fields = sorted(field_names(map(pieces.details, pieces)))
     writer.commit(ledger)
     return ids
 

@@ -150,6 +150,11 @@ class _Relabelled(Segment):
         table.columns = table.columns | {"key": keys, "piece": pieces}
         return table
 
+    def ids(self) -> list[str]:
+        return [
+            self._prefix * (record in self.changed) + own for record, own in enumerate(self._stored.ids())
+        ]
+
     def details(self, record: int) -> dict[str, Any]:
         details = self._stored.details(record)
         if record not in self.changed:

@@ -125,7 +125,7 @@ def read_commit(folder: Path, generation: int) -> Commit:
             "cannot read: index into a new folder"
         )
     commit.ledger, commit.ledger_size = Path(state["ledger"]).name, state["ledger_size"]
-    commit.shard = Shard(*state["shard"])
+    commit.shard = Shard(*state.get("shard", WHOLE))
     return commit
 
 

@@ -19,7 +19,7 @@ from polyindex.store import inverting
 from polyindex.store.codec import MusicCodec
 from polyindex.store.commits import INDEX_NAME
 from polyindex.store.postings import MAX_SPAN
-from polyindex.store.rows import Record, details_to_rows, id_to_key, record_to_rows, tables_of
+from polyindex.store.rows import Record, details_to_rows, id_to_key, overview_of, record_to_rows, tables_of
 from polyindex.store.schema import build_schema, details_to_document
 from polyindex.store.segment import ARRAYS, COMPOUND, MusicSegment, Segment
 from polyindex.store.tables import Columns, allow_mappings, write_tables
@@ -139,6 +139,7 @@ class Drafter:
                 entry.words[name], entry.postings[name] = len(field.codes), len(field.postings)
                 yield from field.tables(name)
                 del field
+            yield "overview", details_to_rows(overview_of(kind, details))
             yield "records", index
 
         folder = Path(tempfile.mkdtemp(dir=self.work_folder))

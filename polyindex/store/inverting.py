@@ -38,9 +38,9 @@ class FieldColumns(NamedTuple):
 
     def tables(self, field: str) -> Iterator[tuple[str, Columns]]:
         """The packed lists of a field with this name, as `Segment.packed` reads them."""
-        codes, one_list = self.codes, np.array([len(self.codes)])
+        one_list = np.array([len(self.codes)])
         lists = {
-            "codes": (codes.astype(np.uint32) if codes.max(initial=0) < 1 << 32 else codes, one_list, CODING),
+            "codes": (self.codes, one_list, CODING),
             "ends": (self.ends.astype(np.uint32), one_list, CODING),
             "postings": (self.postings, self.ends, coding_of(field)),
         }

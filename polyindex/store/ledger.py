@@ -1,6 +1,6 @@
 """The ledger: which files an index has read, what it made of them, and what tables said of them.
 
-Only writers and `info` read it. Since fields are kept here, they outlive a piece.
+Only writers read the whole of it. Since fields are kept here, they outlive a piece.
 
 Conventions
 -----------
@@ -115,6 +115,19 @@ class Root:
     beside: str = ""
 
 
+class Overview(NamedTuple):
+    """What `info` shows of a ledger: the roots, each skipped id with its cause, and the ids of lost files."""
+
+    folders: list[str]
+    skipped: list[tuple[str, str]]
+    missing: list[str]
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Overview":
+        """The overview at the start of `Ledger.to_bytes`."""
+        return cls(*json.loads(zlib.decompressobj().decompress(data)))
+
+
 @dataclass
 class Ledger:
     """The entries by id, and the folders that they lie in.
@@ -157,26 +170,32 @@ class Ledger:
         return self.named.get(piece_id) or next(files)
 
     def to_bytes(self) -> bytes:
-        """Compressed JSON, with entries column by column."""
+        """Two streams of compressed JSON: the `Overview`, and everything, with entries column by column."""
+        flawed = (entry for entry in self.held if any(entry.tunes.values()))
+        skipped = sorted(pair for entry in flawed for pair in entry.skipped.items())
+        overview = Overview([root.path for root in self.roots], skipped, sorted({e.id for e in self.lost}))
         document = {
             "roots": [asdict(root) for root in self.roots],
             "entries": _to_columns(list(self.entries.values())),
             "lost": _to_columns(self.lost),
             "mounts": self.mounts,
-            **({"named": _to_columns(list(self.named.values()))} if self.named else {}),
+            "named": _to_columns(list(self.named.values())),
         }
-        return zlib.compress(json.dumps(document, separators=(",", ":")).encode(), 1)
+        texts = (json.dumps(part, separators=(",", ":")) for part in (overview, document))
+        return b"".join(zlib.compress(text.encode(), 1) for text in texts)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Ledger":
         """The inverse of `to_bytes`."""
-        document = json.loads(zlib.decompress(data))
+        overview = zlib.decompressobj()
+        overview.decompress(data)
+        document = json.loads(zlib.decompress(overview.unused_data))
         return cls(
             [Root(**root) for root in document["roots"]],
             {entry.id: entry for entry in _from_columns(document["entries"])},
             _from_columns(document["lost"]),
             document["mounts"],
-            {entry.id: entry for entry in (_from_columns(document["named"]) if "named" in document else ())},
+            {entry.id: entry for entry in _from_columns(document["named"])},
         )
 
 

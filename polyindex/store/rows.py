@@ -102,6 +102,15 @@ def bytes_to_details(stored: memoryview) -> dict[str, Any]:
     return details
 
 
+def overview_of(kind: str, details: list[dict[str, Any]]) -> dict[str, Any]:
+    """What listings and totals need of a segment's pieces, so that they need not read all details."""
+    pieces = details if kind == "piece" else []
+    return {
+        "ids": [own["id"] for own in pieces],
+        "flawed": [n for n, own in enumerate(pieces) if own["warnings"] or own.get("reduced_windows")],
+    }
+
+
 def rows_to_members(rows: Columns) -> NDArray[np.int64]:
     """The inverse of `record_to_rows` for a pattern's members."""
     return np.cumsum(np.frombuffer(_decompress(rows["byte"].data), "<i4"), dtype=np.int64)

@@ -107,6 +107,15 @@ class Segment:
         rows = self.verify(record, "details")
         return bytes_to_details(self._tables["details"].columns["byte"][rows].data)
 
+    @cached_property
+    def overview(self) -> dict[str, Any]:
+        """See `rows.overview_of`."""
+        return bytes_to_details(self.table("overview").verified()["byte"].data)
+
+    def ids(self) -> list[str]:
+        """The id of each piece."""
+        return list(self.overview["ids"])
+
     def notes(self, record: int, details: dict[str, Any] | None = None) -> Notes:
         """A record's notes. Pass its details if they are at hand."""
         return rows_to_notes(partial(self.rows, record), details or self.details(record))

@@ -14,7 +14,7 @@ from kernel_tools.arrays import Ints, Mask
 from polyindex.errors import NotFoundError
 from polyindex.profile import Profile
 from polyindex.store import commits
-from polyindex.store.ledger import Entry, Ledger
+from polyindex.store.ledger import Entry, Ledger, Overview
 from polyindex.store.peers import UnknownFigureError
 from polyindex.store.rows import id_to_key
 from polyindex.store.segment import Segment
@@ -187,9 +187,17 @@ class Snapshot:
     @cached_property
     def ledger(self) -> Ledger:
         """The files that the pieces come from."""
+        return Ledger.from_bytes(self._ledger_bytes())
+
+    @cached_property
+    def ledger_overview(self) -> Overview:
+        """The part of the ledger that is quick to read."""
+        return Overview.from_bytes(self._ledger_bytes())
+
+    def _ledger_bytes(self) -> bytes:
         if self._ledger is None:
-            return Ledger()
-        return Ledger.from_bytes(commits.unsealed(self.folder / self.commit.ledger, self._ledger[:]))
+            return Ledger().to_bytes()
+        return commits.unsealed(self.folder / self.commit.ledger, self._ledger[:])
 
     def file_of(self, number: int) -> Entry:
         """The file that a piece was read from."""
