@@ -21,7 +21,7 @@ from xxhash import xxh3_64, xxh3_64_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGES = ("polyindex", "corpus_tools", "discovery", "kernel_tools")
+PACKAGES = ("polyindex", "corpus_tools", "discovery", "kernel_tools")
 _MARK = "__build_"
 _compiled: set[int] = set()  # the ids of all that the decorators below have returned
 
@@ -29,7 +29,8 @@ _compiled: set[int] = set()  # the ids of all that the decorators below have ret
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL. The signature stays visible to mypy."""
     function.__qualname__ += _MARK + _fingerprint(function.__module__).hex()
-    return _noted(cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function)))
+    options: dict[str, Any] = {"cache": True, "nogil": True, "no_cfunc_wrapper": True}
+    return _noted(cast(Function, njit(error_model="numpy", **options)(function)))
 
 
 def inner_kernel(function: Function) -> Function:
@@ -114,7 +115,7 @@ def _describe(value: object, module: str) -> bytes:
     if hasattr(value, "_fields") or get_origin(value) is tuple:  # an argument's type, whose fields may move
         return _describe((*getattr(value, "__annotations__", {}).items(), *get_args(value)), module)
     if isinstance(value, ModuleType):
-        return _imported_fingerprint(value.__name__) if value.__name__.startswith(_PACKAGES) else b""
+        return _imported_fingerprint(value.__name__) if value.__name__.startswith(PACKAGES) else b""
     is_lent = id(value) in _compiled and value.__module__ != module
     return _imported_fingerprint(value.__module__) if is_lent else b""
 

@@ -72,7 +72,7 @@ def _places_of(rarest: int, exact: _Words, tune: Tune, records: RecordSet, allow
     ]
     for segment, base, (starts, stops) in zip(records.segments, records.bases, rows, strict=False):
         field, firsts, ends = segment.postings(VOICE).unpack(starts[forms], stops[forms])
-        words = [_Word(firsts[own], ends[own], *rest) for own, *rest in sought]
+        words = [_Word(firsts[own], ends[own], pitch, distance) for own, pitch, distance in sought]
         kept = _rows_of(field, words[0], allowed[base : base + segment.count].copy())
         for witness in words[1:]:
             kept = _sift(field, kept, words[0].pitch, witness, tune.has_rhythm)

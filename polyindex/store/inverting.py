@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from kernel_tools.arrays import Bytes, Ints, Mask, signed, unsigned
 from kernel_tools.jit import kernel
 from polyindex.store.dictionary import CODING
-from polyindex.store.packing import BLOCK, PackedColumns, end_of_block, pack, unpack_rows
+from polyindex.store.packing import BLOCK, Coding, PackedColumns, end_of_block, pack, unpack_rows
 from polyindex.store.postings import (
     CELL,
     MAX_SPAN,
@@ -39,7 +39,7 @@ class FieldColumns(NamedTuple):
     def tables(self, field: str) -> Iterator[tuple[str, Columns]]:
         """The packed lists of a field with this name, as `Segment.packed` reads them."""
         one_list = np.array([len(self.codes)])
-        lists = {
+        lists: dict[str, tuple[NDArray[Any], Ints, Coding]] = {
             "codes": (self.codes, one_list, CODING),
             "ends": (self.ends.astype(np.uint32), one_list, CODING),
             "postings": (self.postings, self.ends, coding_of(field)),
