@@ -113,9 +113,11 @@ def all_versions(index: Index, asked: requests.OnePiece) -> list[Json]:
     """Every convincing version of a piece, and the closest of the rest."""
     unchanged_notes(index, asked)
     top = 2 * Options.top
-    while len(found := index.similar(RemoteText(asked.id), top=top)) == top and found[-1].convincing:
-        top *= 4
-    return with_stamps(index, [version.to_dict() for version in found])
+    while True:
+        found = index.similar(RemoteText(asked.id), top=top)
+        if 3 * sum(version.convincing for version in found) < 2 * top:  # the list reaches well past them
+            return with_stamps(index, [version.to_dict() for version in found])
+        top *= 3
 
 
 def similar_to_file(index: Index, asked: requests.SimilarToFile, upload: Upload) -> list[Json]:

@@ -1,5 +1,7 @@
 // Calls to the server, and addresses of pages.
-import { Problem } from "./dom.js";
+import { Problem, showMessage } from "./dom.js";
+
+let wasSilent = false; // whether the server failed to answer the last call
 
 /** `path` with a query string. Empty values are left out, and a list repeats its name. */
 export function url(path, parameters = {}) {
@@ -18,9 +20,12 @@ export async function api(route, parameters, body) {
       : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
   const response = await fetch(url(`/api/${route}`, parameters), body && { method: "POST", ...post }).catch(
     () => {
+      wasSilent = true;
       throw new Problem("The server does not answer. Is polyindex serve still running?");
     },
   );
+  if (wasSilent) showMessage();
+  wasSilent = false;
   if (response.ok) return response.json();
   const { detail } = await response.json().catch(() => ({}));
   const { status, statusText } = response;

@@ -44,7 +44,7 @@ export function hitCard(hit, rank) {
   const steps = h("div", null, places.length > 1 && stepper(places, hit, choose));
   return h(
     hit.convincing === false ? "article.card.hit.weak" : "article.card.hit",
-    null,
+    { "data-id": hit.id },
     h("header", null, h("span.rank", null, String(rank)), names, steps, rating),
     body,
     hit.explanation && h("div.explanation", null, explanation(hit.explanation, true)),

@@ -5,7 +5,19 @@ import { Editor } from "./editor.js";
 import { connectPiano } from "./piano.js";
 import { makeRecorder, withoutLastNote } from "./recorder.js";
 import { playButton } from "./sound.js";
-import { canRedo, canUndo, change, edit, effective, follow, redo, replace, state, undo } from "./state.js";
+import {
+  canRedo,
+  canUndo,
+  change,
+  edit,
+  effective,
+  follow,
+  kindOf,
+  redo,
+  replace,
+  state,
+  undo,
+} from "./state.js";
 
 const PLACEHOLDERS = {
   melody: "E5 D#5 E5 D#5 E5 B4 D5 C5 A4\nwith lengths and chords: G4:1 [C4 Eb4]:4",
@@ -46,8 +58,9 @@ export function connectQuery() {
 
 async function showQuery() {
   if (box.value !== state.q) {
+    const hasGrown = box.value && state.q.startsWith(box.value);
     box.value = state.q;
-    box.scrollTop = box.scrollHeight;
+    if (hasGrown) box.scrollTop = box.scrollHeight;
   }
   box.placeholder =
     PLACEHOLDERS[state.kind === "melody" ? state.notation : state.kind] ?? PLACEHOLDERS.melody;
@@ -73,6 +86,7 @@ function editable() {
 
 /** Edits are written in melody text, whatever the notation was. */
 function writeNotes(q, { group, guessesLengths } = {}) {
+  reading.key = null; // the drawing has run ahead, and must follow the text even if that is the same
   edit(
     { q, ...(!isOwnNotation() && { notation: "auto" }), ...(guessesLengths && { guessed: "true" }) },
     group,
@@ -91,8 +105,14 @@ function type({ inputType = "" }) {
 async function switchKind(kind) {
   const { q, notation, other, other_notation, method, file, source, stamp, notes, guessed } = state;
   const tune = kind === "melody" && /#(?:tune|exact)\(([^()]*)\)/i.exec(q)?.[1];
+  const kept = kindOf(other) === kind && other;
   const origin = { file, source, stamp, notes, guessed };
-  const swapped = { q: other || tune || "", notation: other_notation, other: q, other_notation: notation };
+  const swapped = {
+    q: kept || tune || "",
+    notation: kept ? other_notation : "auto",
+    other: q,
+    other_notation: notation,
+  };
   const group = Symbol();
   replace({ ...origin, ...swapped, kind }, "edit", group);
   if (state.q || kind === "melody" || !q.trim()) return;

@@ -53,19 +53,24 @@ function changed(cause) {
   else running = run(cause);
 }
 
+function clear() {
+  for (const part of ["#summary", "#results", "#peek"]) fill($(part));
+}
+
 async function run(cause) {
-  if (cause !== "address") writeAddress();
+  if (cause !== "address") writeAddress(cause === "more");
   const q = state.q.trim();
   document.title = q ? `${q.slice(0, 60)} – polyindex` : "polyindex";
   try {
     const draw = await latest(answer(q, cause));
-    if ($("#results [aria-pressed=true]")) stop();
-    for (const part of ["#summary", "#results", "#peek"]) fill($(part));
-    draw();
+    const kept = cause === "more" ? [...document.querySelectorAll(".hit")] : [];
+    if (!kept.length && $("#results [aria-pressed=true]")) stop();
+    clear();
+    draw(kept);
     if (cause !== "more" && cause !== "address") reveal(cause === "submit");
   } catch (error) {
     showMessage(withControls(error.message));
-    for (const part of ["#summary", "#results", "#peek"]) fill($(part));
+    clear();
   }
   $("#results").ariaBusy = null;
   restoreScroll(cause === "address");
@@ -80,8 +85,8 @@ async function answer(q, cause) {
   const [find, draw] = listsEvery() ? [findOccurrences, showOccurrences] : [findHits, showHits];
   const found = await find(asked);
   const remarks = [...(found.remarks ?? []), asked.guessed && GUESSED].filter(Boolean);
-  return () => {
-    draw(found, asked);
+  return (kept) => {
+    draw(found, asked, kept);
     $("#results").prepend(...remarks.map((remark) => h("p.remark", null, sentence(withControls(remark)))));
     $("#summary").append(...[shareButton()].filter(Boolean));
     $("#peek").prepend($("#summary h2").textContent);
@@ -116,7 +121,8 @@ async function findHits({ q, file, source, stamp, notes, ...rest }) {
   }
 }
 
-function showHits({ hits, read_as }, asked) {
+/** Cards that are `kept` from a shorter list stay as they are, so that the page does not jump. */
+function showHits({ hits, read_as }, asked, kept) {
   const [top, strong] = [Number(asked.top), hits.filter((hit) => hit.convincing !== false).length];
   const title = strong ? `${strong === top ? "The best " : ""}${count(strong, "piece")}` : "No clear match";
   const weak =
@@ -132,7 +138,7 @@ function showHits({ hits, read_as }, asked) {
   fill(
     $("#results"),
     read_as && h("p.faint.read-as", null, "Read as ", h("code", null, read_as)),
-    hits.map((hit, place) => hitCard(hit, place + 1)),
+    hits.map((hit, place) => (kept[place]?.dataset.id === hit.id ? kept[place] : hitCard(hit, place + 1))),
     hits.length === top &&
       (top < MAX_TOP
         ? h("button.more", { onclick: more }, "Show more")

@@ -78,6 +78,7 @@ export function staffOrRoll(roll, asked, { notes = [], decorate, hasRemarks = tr
         h("div.lines", null, svg),
         hasRemarks && remarks.length && h("p.hint", null, remarks.join(" "), more),
       );
+      if (svg.width.baseVal.value > width + STEP) scrollToMatch(svg);
     } catch (error) {
       fill(staff, h("p.hint", null, `No notation: ${error.message}`));
       both.classList.add("with-roll");
@@ -111,6 +112,13 @@ export function staffOrRoll(roll, asked, { notes = [], decorate, hasRemarks = tr
     markSounding(staff, notes, time);
   };
   return both;
+}
+
+/** A crowded bar may be wider than the window. */
+function scrollToMatch(svg) {
+  const first = svg.querySelector(".matched")?.getBoundingClientRect();
+  const lines = svg.parentNode.getBoundingClientRect();
+  if (first?.x > lines.x + lines.width / 2) svg.parentNode.scrollLeft = first.x - lines.x - lines.width / 4;
 }
 
 /** A theme as one line of notation. */

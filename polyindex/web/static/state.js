@@ -52,6 +52,8 @@ let isKept = true; // whether Back should return to the present address, or the 
 
 const isPatternId = (text) => /.#p\d+$/s.test(text);
 const isOperator = (text) => /^#(?!\d(?!\d*\s*\())/.test(text); // a bare #4 is a scale degree
+export const kindOf = (text) =>
+  isOperator(text.trim()) && !isPatternId(text.trim()) ? "structured" : "melody";
 const pick = (from, names) => Object.fromEntries(Object.keys(names).map((name) => [name, from[name]]));
 
 /** `listener(cause, before)` is called after each change. The causes are edit, option, submit, more and address. */
@@ -59,7 +61,7 @@ export const follow = (listener) => listeners.push(listener);
 
 function become(next, cause) {
   const [before, text] = [state, next.q.trim()];
-  const kind = text ? (isOperator(text) && !isPatternId(text) ? "structured" : "melody") : next.kind;
+  const kind = text ? kindOf(text) : next.kind;
   state = { ...next, kind, guessed: text.includes(":") ? next.guessed : "" };
   for (const listener of listeners) listener(cause, before);
 }
@@ -135,12 +137,13 @@ function readAddress() {
   return read;
 }
 
-export function writeAddress() {
+/** A search that only `continues` the last one takes its place in the history. */
+export function writeAddress(continues) {
   const address = addressOf(state);
   files.set(address, state.file);
   if (address === addressOf(readAddress())) return;
   saveScroll();
-  history[isKept ? "pushState" : "replaceState"](null, "", address);
+  history[isKept && !continues ? "pushState" : "replaceState"](null, "", address);
   isKept = false;
 }
 

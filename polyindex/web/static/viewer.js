@@ -142,7 +142,11 @@ export class Viewer extends EventTarget {
       painter.notes(this.#trackSlices[place](view.start, view.end), colour);
     });
     const inView = ({ onset, duration }) => onset <= view.end && onset + duration >= view.start;
-    painter.notes(this.#lit.filter(inView), hues[this.#litPlace % hues.length] ?? lit, 4);
+    painter.notes(
+      this.#lit.filter(inView).filter(this.isShown),
+      hues[this.#litPlace % hues.length] ?? lit,
+      4,
+    );
     painter.notes(this.selection.filter(inView), chosen, 5);
     this.#cursor.onTime(this.time);
     this.dispatchEvent(new Event("view"));

@@ -229,3 +229,13 @@ def test_the_query_hits_and_themes_are_engraved_and_the_switch_is_remembered(pag
     expect(page.locator(".block")).to_have_count(12)
     assert radio(page, "Roll").is_checked()
     assert page.locator(".engraving").count() == 0
+
+
+def test_more_hits_join_the_list_without_moving_it(page):
+    visit(page, "/", q=QUERY)
+    button(page, "Show more").scroll_into_view_if_needed()
+    last = page.locator(".hit").nth(14)
+    expect(last.locator(".engraving")).to_be_visible()
+    button(page, "Show more").click()
+    expect(page.locator(".hit").nth(15)).to_be_attached()
+    expect(last).to_be_in_viewport()
