@@ -72,11 +72,11 @@ async def search_by_file(request: Request, asked: Annotated[requests.FileSearch,
 
 
 @router.get("/results")
-async def search_with_rolls(request: Request, asked: Annotated[requests.TextSearch, Query()]) -> Response:
+async def search_with_rolls(request: Request, asked: Annotated[requests.TextResults, Query()]) -> Response:
     """`read_as`, `remarks` and `hits`. Each hit also has its piece's `stamp`, and the `roll` of its passage's
     first 40 seconds. Its `missed_notes` and `altered_notes` (matched to another pitch) are rows of onset,
     pitch and duration. A roll has `start`, `end`, `bars`, and lists of its notes' `index`, `onset`,
-    `duration`, `pitch`, `velocity` and `track`."""
+    `duration`, `pitch`, `velocity` and `track`. With `width`, the first hits have an `engraving`."""
     return await _json(request, results.of_text, asked)
 
 
@@ -121,7 +121,7 @@ async def _stream_found(request: Request, asked: requests.Find, source: RemoteTe
 
 @router.post("/results", openapi_extra=_FILE_BODY)
 async def file_search_with_rolls(
-    request: Request, asked: Annotated[requests.FileSearch, Query()]
+    request: Request, asked: Annotated[requests.FileResults, Query()]
 ) -> Response:
     """The same for the file in the body. If that is sung, each hit's `sung_line` has rows of time and pitch,
     moved onto its notes."""
@@ -156,7 +156,7 @@ async def melody_of_selection(request: Request, asked: requests.Selection) -> Re
 
 @router.post("/selection/results")
 async def selection_search_with_rolls(
-    request: Request, asked: Annotated[requests.Search, Query()], selection: requests.Selection
+    request: Request, asked: Annotated[requests.Results, Query()], selection: requests.Selection
 ) -> Response:
     """As `/api/results`, for some of a piece's notes. The first hit is those notes, and has `is_source`."""
     return await _json(request, results.of_selection, asked, selection)

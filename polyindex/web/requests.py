@@ -14,6 +14,7 @@ Where = Annotated[str | None, Field(description=OPTIONS["where"].metadata["help"
 PieceId = Annotated[str, Field(description="A piece's id.")]
 Text = Annotated[str, Field(description="Melody text, a pattern's id, or a structured query. Never a path.")]
 FileName = Annotated[str, Field(description="The file's name, whose suffix tells its format.")]
+Width = Annotated[int, Field(ge=200, le=4000, description="The longest line of music, in pixels.")]
 Seconds = Annotated[float | None, Field(ge=-MAX_SECONDS, le=MAX_SECONDS, description="In seconds.")]
 
 
@@ -45,16 +46,24 @@ _Line: Any = _options("track", "top_line")
 _TopAndWhere: Any = _options("top", "where")
 
 
-class Search(_AllOptions):
-    pass
-
-
-class TextSearch(Search):
+class TextSearch(_AllOptions):
     q: Text
 
 
-class FileSearch(Search):
+class FileSearch(_AllOptions):
     name: FileName = "query.mid"
+
+
+class Results(_AllOptions):
+    width: Width | None = Field(None, description="Engrave the first hits, in lines of so many pixels.")
+
+
+class TextResults(Results, TextSearch):
+    pass
+
+
+class FileResults(Results, FileSearch):
+    pass
 
 
 _RULE_FIELDS: dict[str, Any] = {
@@ -134,7 +143,6 @@ class Excerpt(OnePiece):
     alone: bool = Field(False, description="Whether to leave out all but the highlighted notes.")
 
 
-Width = Annotated[int, Field(ge=200, le=4000, description="The longest line of music, in pixels.")]
 NoteRows = list[tuple[FiniteFloat, Annotated[int, Field(ge=0, le=127)], FiniteFloat]]
 
 

@@ -1,6 +1,7 @@
 """Searches as the page shows them: with all that is needed to draw, play and link each place."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +9,13 @@ from corpus_tools.melody import Melody
 from corpus_tools.notes import Notes
 from polyindex.contents import Piece
 from polyindex.display.rolls import notes_to_roll
+from polyindex.errors import PolyindexError
 from polyindex.hits import Hit, Hits, Place, altered_notes, missed_notes, picked_notes
 from polyindex.index import Index
 from polyindex.search.source import RemoteText, Upload
 from polyindex.singing.matches import sung_line
 from polyindex.singing.singing import Singing
-from polyindex.web import requests
+from polyindex.web import engravings, requests
 from polyindex.web.settings import SETTINGS
 from polyindex.web.stamps import checked, stamp, unchanged_notes
 
@@ -22,17 +24,17 @@ Json = dict[str, Any]
 _LEAST_CONTEXT = 0.75  # seconds
 
 
-def of_text(index: Index, asked: requests.TextSearch) -> Json:
+def of_text(index: Index, asked: requests.TextResults) -> Json:
     """The hits for a query's text."""
-    return _results(index, index.search(RemoteText(asked.q), **asked.keywords()))
+    return _results(index, index.search(RemoteText(asked.q), **asked.keywords()), asked.width)
 
 
-def of_file(index: Index, asked: requests.FileSearch, upload: Upload) -> Json:
+def of_file(index: Index, asked: requests.FileResults, upload: Upload) -> Json:
     """The hits for a file."""
-    return _results(index, index.search(upload, **asked.keywords()))
+    return _results(index, index.search(upload, **asked.keywords()), asked.width)
 
 
-def of_selection(index: Index, asked: requests.Search, selection: requests.Selection) -> Json:
+def of_selection(index: Index, asked: requests.Results, selection: requests.Selection) -> Json:
     """The hits for some of a piece's notes as they are stored. The first is the selection itself."""
     notes = unchanged_notes(index, selection)
     indices = checked(selection.indices, notes)
@@ -41,7 +43,7 @@ def of_selection(index: Index, asked: requests.Search, selection: requests.Selec
     source = _source_hit(index.piece(selection.id), notes, indices.tolist())
     source.places = _other_places(index, source, query, options)
     hits[:] = [source, *(hit for hit in hits if hit.piece != selection.id)][: asked.top]
-    results = _results(index, hits)
+    results = _results(index, hits, asked.width)
     results["hits"][0]["is_source"] = True
     return results | {"read_as": ""}
 
@@ -77,12 +79,15 @@ def place(index: Index, asked: requests.Selection) -> Json:
     return notes_to_roll(notes, *_with_context(float(chosen.onset[0]), float(chosen.end.max())))
 
 
-def _results(index: Index, hits: Hits) -> Json:
-    return {
-        "read_as": hits.read_as,
-        "remarks": hits.remarks,
-        "hits": [_drawable(index, hit, hits.melody) for hit in hits],
-    }
+def _results(index: Index, hits: Hits, width: int | None) -> Json:
+    drawable = [_drawable(index, hit, hits.melody) for hit in hits]
+    for hit in drawable[: SETTINGS.engraved_hits]:
+        if width and hit["indices"] and "operands" not in hit:
+            marks = {name: hit[name] for name in ("indices", "altered_notes", "missed_notes")}
+            with suppress(PolyindexError):  # the page asks again, and shows the cause
+                asked = requests.PassageEngraving(id=hit["piece"], width=width, **marks)
+                hit["engraving"] = engravings.of_passage(index, asked)
+    return {"read_as": hits.read_as, "remarks": hits.remarks, "hits": drawable}
 
 
 def _with_context(start: float, end: float) -> tuple[float, float]:

@@ -88,7 +88,7 @@ function placeView(hit, place, data, showWhole) {
   const views = staffOrRoll(
     roll,
     { ...asked, ...marks },
-    { notes, decorate: (svg) => colour(svg, operands) },
+    { notes, ready: place.engraving, decorate: (svg) => colour(svg, operands) },
   );
   views.classList.toggle("with-roll", place.sung_line?.length > 0); // only the roll shows what was sung
   const { onTime } = views;

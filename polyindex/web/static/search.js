@@ -10,6 +10,7 @@ import { findOccurrences, showOccurrences } from "./occurrences.js";
 import { connectQuery, noteCount } from "./query.js";
 import { restoreScroll } from "./scrolling.js";
 import { stop } from "./sound.js";
+import { lineWidth, showsStaves } from "./staff.js";
 import {
   change,
   DEFAULTS,
@@ -26,6 +27,7 @@ import { showWelcome } from "./welcome.js";
 const MAX_TOP = 195;
 const PAUSE = 600; // milliseconds after the last edit at which the search runs by itself
 const ENOUGH = 5; // notes before it does
+const CARD_EDGES = 40; // pixels, at most
 const CHANGED = "The piece has changed since these notes were selected, so their text is searched for.";
 const GUESSED = "Some lengths are only guesses, so the rhythm is left out.";
 
@@ -101,10 +103,12 @@ async function whatIsLacking(q) {
   return notes < ENOUGH && `The search runs by itself from ${ENOUGH} notes on. Add more, or press Search.`;
 }
 
+const staffWidth = () => (showsStaves() ? lineWidth($("#results").clientWidth - CARD_EDGES) : null);
+
 /** Singing and selections are searched for as they are, and not as their text, until that is edited. */
 async function findHits({ q, file, source, stamp, notes, ...rest }) {
   const { method, match, notation, words, top_line, where, explain, top } = rest;
-  const options = { method, match, notation, words, top_line, where, explain, top };
+  const options = { method, match, notation, words, top_line, where, explain, top, width: staffWidth() };
   const isMelody = rest.kind === "melody";
   if (file?.is_sung && isMelody) return api("results", { ...options, name: file.blob.name }, file.blob);
   if (!source || !notes || !isMelody) return api("results", { q, ...options });

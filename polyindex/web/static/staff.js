@@ -1,5 +1,5 @@
 // Staff notation, which the server engraves, and the switch between it and piano rolls.
-import { api } from "./api.js";
+import { api, latestOnly } from "./api.js";
 import { clamp, fill, h } from "./dom.js";
 
 const VIEWS = { staff: "Staff", roll: "Roll" };
@@ -41,11 +41,15 @@ export function makeSwitch(element) {
 }
 
 /** The drawing and its remarks, for a query's text `q` or for some notes of the piece `id`. */
-export async function engrave(asked) {
-  const { svg, remarks } = await (asked.q ? api("engraving", asked) : api("engraving", {}, asked));
+export const engrave = (asked) =>
+  (asked.q ? api("engraving", asked) : api("engraving", {}, asked)).then(parsed);
+
+function parsed({ svg, remarks }) {
   const { documentElement } = new DOMParser().parseFromString(svg, "image/svg+xml");
   return { svg: document.adoptNode(documentElement), remarks };
 }
+
+export const lineWidth = (pixels) => clamp(pixels, 200, ONE_LINE);
 
 /** Mark the drawn notes that sound at a time. `notes` have the `index` that the drawing knows them by. */
 export function markSounding(element, notes, time) {
@@ -57,46 +61,47 @@ export function markSounding(element, notes, time) {
 }
 
 /**
- * Notation that stands in for a `roll` while the switch says so, and is engraved once it nears the window.
- * Its lines fit its width, unless `asked` has one. `decorate` is given each drawing.
+ * Notation that stands in for a `roll` while the switch says so. Unless it is `ready`, it is engraved once it
+ * nears the window. Its lines fit its width, unless `asked` has one. `decorate` is given each drawing.
  */
-export function staffOrRoll(roll, asked, { notes = [], decorate, hasRemarks = true } = {}) {
+export function staffOrRoll(roll, asked, { notes = [], ready, decorate, hasRemarks = true } = {}) {
   const staff = h("div.staff", { "aria-busy": true });
   const both = h("div.views", null, staff, roll);
+  const latest = latestOnly();
   let [width, whole] = [0, false];
 
-  async function draw() {
-    const mine = width;
-    try {
-      const { svg, remarks } = await engrave({ width: clamp(width, 200, ONE_LINE), whole, ...asked });
-      if (mine !== width) return;
-      decorate?.(svg);
-      const isCut = !whole && remarks.some((remark) => /\d/.test(remark));
-      const more = isCut && h("button.field", { onclick: showWhole }, "Engrave all");
-      fill(
-        staff,
-        h("div.lines", null, svg),
-        hasRemarks && remarks.length && h("p.hint", null, remarks.join(" "), more),
-      );
-      if (svg.width.baseVal.value > width + STEP) scrollToMatch(svg);
-    } catch (error) {
-      fill(staff, h("p.hint", null, `No notation: ${error.message}`));
-      both.classList.add("with-roll");
-    }
+  function show({ svg, remarks }) {
+    decorate?.(svg);
+    const isCut = !whole && remarks.some((remark) => /\d/.test(remark));
+    const more = isCut && h("button.field", { onclick: () => draw(true) }, "Engrave all");
+    fill(
+      staff,
+      h("div.lines", null, svg),
+      hasRemarks && remarks.length && h("p.hint", null, remarks.join(" "), more),
+    );
     staff.ariaBusy = null;
   }
 
-  function showWhole() {
-    whole = true;
-    return draw();
+  async function draw(isWhole = whole) {
+    whole = isWhole;
+    try {
+      show(await latest(engrave({ width: lineWidth(width), whole, ...asked })));
+      scrollToMatch(staff);
+    } catch (error) {
+      fill(staff, h("p.hint", null, `No notation: ${error.message}`)).ariaBusy = null;
+      both.classList.add("with-roll");
+    }
   }
 
   function fit() {
-    if (!staff.clientWidth || (width && (asked.width || Math.abs(staff.clientWidth - width) < STEP))) return;
-    width = staff.clientWidth;
-    draw();
+    const [before, now] = [width, staff.clientWidth];
+    if (!now || (before && (asked.width || Math.abs(now - before) < STEP))) return;
+    width = now;
+    if (ready && !before) scrollToMatch(staff);
+    else draw();
   }
 
+  if (ready) show(parsed(ready));
   const near = new IntersectionObserver(
     (entries) => {
       if (!entries.some(({ isIntersecting }) => isIntersecting)) return;
@@ -115,10 +120,11 @@ export function staffOrRoll(roll, asked, { notes = [], decorate, hasRemarks = tr
 }
 
 /** A crowded bar may be wider than the window. */
-function scrollToMatch(svg) {
-  const first = svg.querySelector(".matched")?.getBoundingClientRect();
-  const lines = svg.parentNode.getBoundingClientRect();
-  if (first?.x > lines.x + lines.width / 2) svg.parentNode.scrollLeft = first.x - lines.x - lines.width / 4;
+function scrollToMatch({ firstChild: lines }) {
+  const [first, box] = [lines.querySelector(".matched"), lines].map((element) =>
+    element?.getBoundingClientRect(),
+  );
+  if (first?.x > box.x + box.width / 2) lines.scrollLeft = first.x - box.x - box.width / 4;
 }
 
 /** A theme as one line of notation. */
