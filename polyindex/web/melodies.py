@@ -9,6 +9,7 @@ from corpus_tools.notes import Notes
 from corpus_tools.timing import DEFAULT_PACE, gaps_to_next
 from corpus_tools.top_line import CHORD_SECONDS, top_line
 from kernel_tools.arrays import Floats, Ints
+from polyindex.engraving.keys import signatures, spell
 from polyindex.index import Index
 from polyindex.web.settings import SETTINGS
 
@@ -49,9 +50,16 @@ def tidy(melody: Melody, most: int = SETTINGS.melody_notes) -> Melody:
     lengths = np.where(abs(eighths / lengths - 1) < 0.04, eighths, lengths.round(2).clip(0.01)) * DEFAULT_PACE
     if len(notes) > most:
         remark = "; ".join(filter(None, [f"using the first {most} notes", remark]))
-    chords, pitches = np.unique([chords, notes.pitch[:most]], axis=1)
-    tidied = Notes.of((lengths.cumsum() - lengths)[chords], pitches, lengths[chords])
+    (chords, pitches), kept = np.unique([chords, notes.pitch[:most]], axis=1, return_index=True)
+    onsets, steps = lengths.cumsum() - lengths, _spelling(notes, most)[kept]
+    tidied = Notes.of(onsets[chords], pitches, lengths[chords], morphetic=steps)
     return Melody(tidied, remark=remark, is_passage=melody.is_passage)
+
+
+def _spelling(notes: Notes, most: int) -> Ints:
+    """The first notes' places on the staff, so that a tune in a flat key is not written with sharps."""
+    shown = np.arange(min(len(notes), most))
+    return spell(notes, shown, np.full(len(shown), signatures(notes, shown, [0])[0]))
 
 
 def _number_chords(onsets: Floats, seconds: float) -> Ints:
@@ -72,11 +80,16 @@ def examples(index: Index) -> list[dict[str, Any]]:
             themes = [p.indices for p in index.patterns(piece.id) if p.kind in ("theme", "subject")]
             spans = [np.array(indices) for indices in themes[:1]] + [np.arange(min(len(notes), 400))]
             tunes = (_opening_tune(notes, span) for span in spans if len(span))
-            if tune := next(filter(None, tunes), None):
+            if (tune := next(filter(None, tunes), None)) and _intervals(tune) not in found:
                 names = {"id": piece.id, "title": piece.title, "composer": piece.composer}
-                found[tune["melody"]["text"]] = names | tune
+                found[_intervals(tune)] = names | tune
                 break
     return list(found.values())
+
+
+def _intervals(tune: dict[str, Any]) -> tuple[int, ...]:
+    """Those of its start, which the settings of one tune share."""
+    return tuple(np.diff([pitch for _, pitch, _ in tune["melody"]["notes"][:_EXAMPLE_PITCHES]]).tolist())
 
 
 def _opening_tune(notes: Notes, span: Ints) -> dict[str, Any] | None:

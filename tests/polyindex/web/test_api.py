@@ -12,7 +12,7 @@ from corpus_tools.reading import parse_notes
 from polyindex.cli import app
 from polyindex.web.app import create_app
 from polyindex.web.melodies import examples
-from tests.music import midi_bytes, moved, tune, write_midi
+from tests.music import line, midi_bytes, moved, tune, write_midi
 from tests.polyindex.web.collection import COPIES, ODD_ID, QUERY, THEME, song, to_text
 
 
@@ -195,3 +195,15 @@ def test_an_example_keeps_to_its_part_where_another_is_on_top_for_a_moment(tmp_p
         index.add(write_midi(tmp_path / "music/hymn.mid", soprano, alto).parent, patterns=False, jobs=1)
         [example] = examples(index)
     assert [pitch for _, pitch, _ in example["melody"]["notes"]] == [pitch for _, pitch, _ in soprano[:12]]
+
+
+def test_a_file_in_a_flat_key_becomes_text_with_flats(client):
+    upload = midi_bytes(line([63, 67, 70, 68, 67, 65, 63]))
+    assert client.post("/api/melody", content=upload).json()["names"][:4] == ["Eb4", "G4", "Bb4", "Ab4"]
+
+
+def test_the_first_hits_come_engraved_on_request(client):
+    first, *_, last = get(client, "results", q=QUERY, width=600)["hits"]
+    asked = {"id": first["id"], "indices": first["indices"], "width": 600}
+    assert first["engraving"]["label"] == client.post("/api/engraving", json=asked).json()["label"]
+    assert "engraving" not in last
