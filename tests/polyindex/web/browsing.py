@@ -81,5 +81,6 @@ def middle(locator):
 
 def select_stretch(page, left, right):
     """Drag over all the notes between two shares of the roll's width."""
+    page.locator("#scroller").scroll_into_view_if_needed()
     x, y, width, height = page.locator(".pane").bounding_box().values()
     drag(page, (x + left * width, y + 2), (x + right * width, y + height - 2))

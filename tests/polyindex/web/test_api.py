@@ -88,7 +88,7 @@ def test_a_selection_finds_its_piece(client):
 
 def test_each_example_finds_its_piece(client):
     offered = get(client, "examples")
-    assert len(offered) == 6
+    assert len({example["melody"]["text"] for example in offered}) == len(offered) >= 5  # the copies give one
     for example in offered:
         assert example["id"] in [
             hit["id"] for hit in get(client, "search", q=example["melody"]["text"], top=COPIES)

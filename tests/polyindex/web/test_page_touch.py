@@ -23,6 +23,7 @@ def swipe(page, *points):
 def test_the_keys_fit_a_finger_and_stay_put_while_rhythm_is_recorded(page):
     page.goto("/")
     page.get_by_label("Record rhythm").tap()
+    page.evaluate("scrollTo(0, 0)")  # Playwright may have scrolled
     assert button(page, "D4").bounding_box()["width"] >= 38
     assert button(page, "D#4").bounding_box()["width"] >= 24
     before, keys = (
