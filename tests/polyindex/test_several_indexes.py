@@ -53,6 +53,7 @@ def test_shards_give_exactly_what_one_index_gives(collection):
     assert joined.find("C D E") == whole.find("C D E") != []
     assert joined.similar("p3.mid") == whole.similar("p3.mid") != []
     assert joined.duplicates(jobs=1) == whole.duplicates(jobs=1) != []
+    assert joined.split(0.3, jobs=1) == whole.split(0.3, jobs=1) != []
     totals = "pieces", "notes", "patterns", "words", "fields", "folders"
     assert [joined.info()[name] for name in totals] == [whole.info()[name] for name in totals]
     assert ids(pickle.loads(pickle.dumps(joined))) == ids(whole)
@@ -108,6 +109,9 @@ def test_the_command_line_uses_every_index(collection, tmp_path):
     for words in (("find", "C", "D", "E"), ("similar", "p3.mid"), ("duplicates",), ("patterns", "list")):
         found, expected = (command(*words, "--json", *each) for each in (several, ("--index", whole.path)))
         assert json.loads(found.stdout) == json.loads(expected.stdout) != []
+    for name, each in (("several", several), ("one", ("--index", whole.path))):
+        command("catalogue", "--csv", tmp_path / f"{name}.csv", "--jobs", 1, *each)
+    assert (tmp_path / "several.csv").read_text() == (tmp_path / "one.csv").read_text() != ""
     for words in (("index", tmp_path), ("remove", "p1.mid")):
         with pytest.raises(InputError, match="changes one index, and 3 are given"):
             command(*words, *several)
