@@ -11,6 +11,7 @@ from polyindex.escaping import escape
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; font-src data:"
 _RECURRING = "Themes that recur in other works"
+_ONCE = "Each pair of works is shown by one theme. Their entries have any others."
 _JUMP = f'<p class="jump"><a href="#recurring">{_RECURRING}</a></p>'
 _GUIDE = (
     "Themes were found by a program, and the most important come first. Each is given by its opening, "
@@ -56,31 +57,32 @@ class Page:
             about.append(f"a version of {_link(self._by_id[entry.version_of], '')}")
         about += [] if entry.themes else ["no themes"]
         head = f"<h2><b>{entry.number}</b> {escape(entry.title)}</h2><p>{' · '.join(about)}</p>"
-        figures = "".join(map(self._theme, entry.themes))
+        figures = "".join(self._theme(entry, theme) for theme in entry.themes)
         return f'<article id="n{entry.number}"><div class="head">{head}</div>{figures}</article>\n'
 
-    def _theme(self, theme: Theme) -> str:
+    def _theme(self, entry: Entry, theme: Theme) -> str:
+        """It repeats its entry's number, since a page may break before it."""
         rank = theme.id.rpartition("#")[2]
-        caption = f"<i>{theme.kind} {rank}</i> {_statements(theme.statements)}{self._others(theme)}"
-        return f"<figure>{self._drawings[theme.id]}<figcaption>{caption}</figcaption></figure>"
+        caption = f"<b>{entry.number}</b> <i>{theme.kind} {rank}</i> {_statements(theme.statements)}"
+        return self._figure(theme, caption)
 
-    def _others(self, theme: Theme) -> str:
-        return "".join(
+    def _figure(self, theme: Theme, caption: str) -> str:
+        caption += "".join(
             f"<br>→ {_link(self._by_id[at.piece], at.title)}, {_place(at)}" for at in theme.recurrences
         )
+        return f"<figure>{self._drawings[theme.id]}<figcaption>{caption}</figcaption></figure>"
 
     def _borrowings(self) -> str:
-        """Each recurring theme again, but once for all versions of its work."""
-        figures, seen = [], set[tuple[str, str]]()
+        figures, seen = [], set[frozenset[str]]()
         for entry in self._entries:
             for theme in entry.themes:
-                pairs = {(_work(entry), _work(self._by_id[at.piece])) for at in theme.recurrences}
+                pairs = {frozenset(map(_work, (entry, self._by_id[at.piece]))) for at in theme.recurrences}
                 if pairs - seen:
                     seen |= pairs
-                    source = f"{_link(entry, entry.title)}, {_place(theme.statements[0])}"
-                    caption = f"<figcaption>{source}{self._others(theme)}</figcaption>"
-                    figures.append(f"<figure>{self._drawings[theme.id]}{caption}</figure>\n")
-        heading = f'<h1 id="recurring">{_RECURRING}</h1>'
+                    figures.append(
+                        self._figure(theme, f"{_link(entry, entry.title)}, {_place(theme.statements[0])}")
+                    )
+        heading = f'<h1 id="recurring">{_RECURRING}</h1><p>{_ONCE}</p>'
         return f'{heading}<div class="entries">{"".join(figures)}</div>' if figures else ""
 
 
