@@ -3,6 +3,7 @@
     python -m benchmarks.versions QUERIES --index DIR [--corpus DIR] [--only SECTION]...
 
 The index holds the folders asap, pop909 and band. QUERIES holds pop.jsonl, themes.jsonl and versions-*.qrels.
+The sections copies and split need no labels, so they take any index.
 With --corpus, the folder that was indexed, the time of `duplicates` is set against that of indexing.
 """
 
@@ -12,6 +13,7 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from statistics import median
@@ -20,6 +22,7 @@ from typing import Any
 from benchmarks.measuring import cpu_timed, print_table
 from polyindex import Index
 from polyindex.evaluation.queries import read_queries
+from polyindex.versions.results import Cluster
 from tests.music import tune
 
 LABELLED = ("asap", "pop909")  # in these, a work is a folder
@@ -51,6 +54,10 @@ class Bench:
     def _pairs(self, name: str) -> list[list[str]]:
         return [line.split()[::2] for line in (self.folder / f"{name}.qrels").read_text().splitlines()]
 
+    @cached_property
+    def _timed_clusters(self) -> tuple[list[Cluster], float]:
+        return cpu_timed(self.index.duplicates, jobs=1)
+
     def speed(self) -> None:
         melodies = [read_queries(self.folder / f"{name}.jsonl").values() for name in ("themes", "pop")]
         melody = median_ms(self.index.search, [query for queries in melodies for query in queries])
@@ -68,7 +75,7 @@ class Bench:
         )
 
     def duplicates(self) -> None:
-        clusters, seconds = cpu_timed(self.index.duplicates, jobs=1)
+        clusters, seconds = self._timed_clusters
         joined = {pair for cluster in clusters for pair in combinations(sorted(cluster.ids), 2)}
         labelled = [pair for pair in joined if all(each.startswith(LABELLED) for each in pair)]
         wrong = Counter(tuple(map(work_of, pair)) for pair in labelled if is_other_work(*pair))
@@ -99,6 +106,33 @@ class Bench:
         hits = [hit for each in self.ids if work_of(each) == work for hit in self.index.similar(each)]
         best = max((hit for hit in hits if work_of(hit.id) == other), key=lambda hit: hit.score, default=None)
         return (f"{best.score:.2f}", best.relation) if best else ("", "through a third")
+
+    def copies(self) -> None:
+        members = [member for cluster in self._timed_clusters[0] for member in cluster.members]
+        spares = {member.id: member for member in members if member.copy_of}
+        confirmed = sum(
+            (hit.id, hit.relation, hit.score) == (spare.copy_of, "copy", spare.score)
+            for spare in spares.values()
+            if spare.copy_of not in spares
+            for hit in self.index.similar(spare.id, top=50)
+        )
+        rows = [["a copy of that kept file with that score, by `similar`", _share(confirmed, len(spares))]]
+        print_table("Rows with a `copy_of`", ["measure", "value"], rows)
+
+    def split(self) -> None:
+        placements, seconds = cpu_timed(self.index.split, 0.1, 0.1, jobs=1)
+        sides, groups = {row.id: row.side for row in placements}, Counter(row.group for row in placements)
+        tests = [piece for piece, side in sides.items() if side == "test"]
+        rows = [["CPU seconds", f"{seconds:.0f}"], ["groups", f"{len(groups):,}"]]
+        rows.append(["pieces in the largest", f"{max(groups.values()):,}"])
+        rows += [[side, _share(size, len(sides))] for side, size in Counter(sides.values()).most_common()]
+        for top in (15, 100):
+            leaky = sum(
+                any(hit.is_leak and sides[hit.id] != "test" for hit in self.index.similar(piece, top=top))
+                for piece in tests
+            )
+            rows.append([f"test pieces with a leak, by `similar --top {top}`", _share(leaky, len(tests))])
+        print_table("`split --test 0.1 --validation 0.1`", ["measure", "value"], rows)
 
     def passages(self) -> None:
         rng, rows = random.Random(0), []
@@ -147,7 +181,7 @@ def _share(part: int, whole: int) -> str:
 
 
 def main() -> None:
-    sections = ("speed", "duplicates", "passages")
+    sections = ("speed", "duplicates", "copies", "split", "passages")
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("queries", type=Path)
     parser.add_argument("--index", type=Path, required=True)

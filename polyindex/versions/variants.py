@@ -68,7 +68,7 @@ def find_variants(
     if not len(best):
         return []
     scores = _with_kin(records, numbers[best], likeness[best], leads)
-    sizes = np.sqrt(len(notes.onset) * np.diff(others.bounds))
+    sizes = np.minimum(np.sqrt(len(notes.onset) * np.diff(others.bounds)), _TUNE.varied_notes)
     is_convincing = likeness >= _chance(sizes, records.whole(count_tunes))
     return [
         Variant(int(numbers[place]), min(score, 1), int(shifts[place]), bool(is_convincing[place]))
