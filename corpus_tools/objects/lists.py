@@ -19,6 +19,7 @@ _FORM = (
     "or a list of pitches, such as [60, 62] or ['C4', 'D4']"
 )
 _LAST_DURATION = 0.5
+_LOWEST_HEARD, _PIANO = 16, range(21, 109)
 _MUSIC21_STAFF = 31  # it numbers middle C's place on the staff 29
 _NAME = re.compile(r"([A-Ga-g])([#♯]*|[b♭]*|-*)(\d)")  # music21 writes a flat as -
 
@@ -48,6 +49,8 @@ def rows_to_notes(rows: Any, **columns: Any) -> Notes:
             f"note {place + 1} is {table[place].tolist()}: a pitch is a whole number from 0 to 127, and "
             f"times are seconds up to {MAX_SECONDS:,}; {_FORM}"
         )
+    if (pitch < _LOWEST_HEARD).all() and any(np.isin(column, _PIANO).all() for column in table.T):
+        raise ReadError(f"the pitches seem to be in another column than the second: {_FORM}")
     duration = table[:, 2] if table.shape[1] == 3 else gaps_to_next(onset, _LAST_DURATION)
     return Notes.of(onset - onset.min(initial=0), pitch, duration, **columns)
 

@@ -1,7 +1,7 @@
 """music21's streams, read by the rules for score files. The object is left as it was."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -44,19 +44,36 @@ def stream_to_notes(stream: Any) -> Notes:
     """A score, a part, any other stream, or a selection such as ``part.recurse().notes``."""
     if is_a(stream, "Opus") and (scores := list(stream.scores)):
         return join_pieces(read_book(("", partial(stream_to_notes, score)) for score in scores))
-    whole = getattr(stream, "srcStream", stream)
-    staves = _staves(whole)
-    shifts = _shifts(staves)
-    if stream is not whole:
-        shifts = {id(element): shifts.get(id(element)) for element in stream}
-    return _read(whole, staves, shifts)
+    if hasattr(stream, "srcStream"):
+        return _read_selection(stream.srcStream, stream)
+    staves = _staves(stream)
+    return _read(stream, staves, _shifts(staves))
 
 
 def elements_to_notes(elements: Sequence[Any]) -> Notes:
-    """Notes, chords and rests, one after another."""
+    """Notes, chords and rests: at their times if they are in one stream's order, else one after another."""
+    if (whole := _stream_of(elements)) is not None:
+        return _read_selection(whole, elements)
     beats = accumulate((float(element.quarterLength) for element in elements), initial=0.0)
     staves = [_Staff(None, list(map(_Placed, beats, elements)), False)]
     return _read(None, staves, _shifts(staves))
+
+
+def _stream_of(elements: Sequence[Any]) -> Any:
+    """The outermost stream around several elements, if it holds them all in this order; otherwise None."""
+    whole = elements[0]
+    while whole.activeSite is not None:
+        whole = whole.activeSite
+    if len(elements) < 2 or not whole.isStream:
+        return None
+    remaining = map(id, whole.recurse(restoreActiveSites=False))
+    return whole if all(id(element) in remaining for element in elements) else None
+
+
+def _read_selection(whole: Any, selection: Iterable[Any]) -> Notes:
+    staves = _staves(whole)
+    shifts = _shifts(staves)
+    return _read(whole, staves, {id(element): shifts.get(id(element)) for element in selection})
 
 
 def _staves(stream: Any, start: float = 0.0, is_written: bool = False) -> list[_Staff]:

@@ -24,22 +24,31 @@ class _Clock(NamedTuple):
     seconds: float
 
 
+def _with_units(stems: str, units: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(stem + unit for unit in units for stem in stems.split())
+
+
+_IN_SECONDS = ("_sec", "_secs", "_seconds", "_s", "")  # a stated unit is surer than none
+_IN_CROTCHETS = ("_quarter", "_quarters", "_beat", "_beats")
 _SECONDS = _Clock(
-    ("onset", "onset_sec", "onset_seconds", "onset_time", "start", "start_sec", "start_time", "time"),
-    ("duration_sec", "duration_seconds", "duration", "dur"),
-    ("end", "end_sec", "end_time", "offset", "offset_sec", "offset_seconds", "offset_time"),
+    _with_units("onset onset_time start start_time starttime note_on time", _IN_SECONDS),
+    _with_units("duration dur", _IN_SECONDS),
+    _with_units("end end_time endtime stop note_off offset offset_time", _IN_SECONDS),
     1.0,
 )
 _CROTCHETS = _Clock(
-    ("onset_quarter", "ontime", "onset_beat", "beat", "offset"),
-    ("duration_quarter", "quarterlength", "quarter_length", "duration_beat", "beat_duration", "duration"),
-    ("end_quarter", "end_beat"),
+    (*_with_units("onset start", _IN_CROTCHETS), "ontime", "beat", "offset"),
+    ("quarterlength", "quarter_length", *_with_units("duration", _IN_CROTCHETS), "beat_duration", "duration"),
+    _with_units("end", _IN_CROTCHETS),
     DEFAULT_PACE,
 )
-_PITCHES = ("pitch", "midi_pitch", "pitch_midi", "midi", "midi_note", "note_number", "note")
+PITCH_COLUMNS = ("pitch", "midi_pitch", "pitch_midi", "midi", "midi_note", "note_number", "note")
 _LENGTH_WORDS = ("dur", "end_", "offset_", "quarter", "beat_duration", "length")
 _TRACKS = ("track", "part", "instrument")
-_TICKS_GAP = 12  # seconds; whole times that mostly lie further apart than this are in a smaller unit
+_BARS = ("bar", "measure", "measure_number", "measurenumber", "bar_number")
+_PIECES = ("piece", "piece_id", "file", "filename", "file_name", "path", "song", "song_id")
+_TICKS_GAP = 12  # seconds; times that mostly lie further apart than this are in a smaller unit
+_TICKS_LENGTH = 60  # the same for lengths, which may span many onsets
 _FORM = (
     "a table of notes has the columns pitch, onset and duration, in seconds; "
     "for crotchets, call the last two onset_quarter and duration_quarter"
@@ -49,12 +58,13 @@ _FORM = (
 def columns_to_notes(columns: list[tuple[str, list[Any]]]) -> Notes:
     """The pitched notes of a table. They have no bars, since a table states no metre."""
     table = _Table(columns)
-    if not (pitches := table.first(_PITCHES)):
+    if not (pitches := table.first(PITCH_COLUMNS)):
         raise ReadError(f"the table has no pitch column, only {table.listed()}: {_FORM}")
     if table.names <= {pitches, "velocity"}:
         return pitches_to_notes(table[pitches])
     pitch, morphetic = read_pitches(table[pitches])
     clock, onset, *duration = _times(table, pitches)
+    _refuse_other_rows(table, has_lengths=bool(duration))
     kept = _is_pitched(table)
     if clock is _CROTCHETS and duration:
         kept &= duration[0] != 0  # a grace note
@@ -114,9 +124,12 @@ def _times(table: _Table, pitches: str) -> tuple[Any, ...]:
     for clock in (_SECONDS, _CROTCHETS):
         if name := table.first(clock.onsets):
             onset = table.numbers(name)
-            _refuse_ticks(name, onset)
+            _refuse_ticks(name, np.diff(np.unique(onset)))
+            _refuse_times_within_bars(table, name, onset)
             if lengths := table.first(clock.durations):
-                return clock, onset * clock.seconds, table.numbers(lengths) * clock.seconds
+                duration = table.numbers(lengths)
+                _refuse_ticks(lengths, duration, _TICKS_LENGTH)
+                return clock, onset * clock.seconds, duration * clock.seconds
             if ends := table.first(clock.ends):
                 return clock, onset * clock.seconds, (table.numbers(ends) - onset) * clock.seconds
             if other := next((n for n in table.names if n.startswith(_LENGTH_WORDS)), ""):
@@ -126,16 +139,37 @@ def _times(table: _Table, pitches: str) -> tuple[Any, ...]:
         # Any further column might hold the onsets, under a name that is not known.
         if (lengths := table.first(clock.durations)) and table.names <= {pitches, lengths, "velocity"}:
             duration = table.numbers(lengths)
-            _refuse_ticks(lengths, duration.cumsum())
+            _refuse_ticks(lengths, duration)
             return clock, (duration.cumsum() - duration) * clock.seconds, duration * clock.seconds
     raise ReadError(f"the table has no onsets in seconds or crotchets, only {table.listed()}: {_FORM}")
 
 
-def _refuse_ticks(name: str, times: Floats) -> None:
-    gaps = np.diff(np.unique(times))
-    # A performance's chords are a few ticks wide, so the larger gaps tell.
-    if len(gaps) and (times == times.round()).all() and np.quantile(gaps, 0.75) >= _TICKS_GAP:
+def _refuse_ticks(name: str, spans: Floats, least: float = _TICKS_GAP) -> None:
+    # A performance's chords are a few ticks wide, so the larger spans tell.
+    if len(spans) and np.quantile(spans, 0.75) >= least:
         raise ReadError(f"the column {name} seems to count ticks or milliseconds: {_FORM}")
+
+
+def _refuse_times_within_bars(table: _Table, name: str, onset: Floats) -> None:
+    """No two bars start at the same time, unless the times are counted from each bar line."""
+    if not (bars := table.first(_BARS)):
+        return
+    firsts: dict[str, float] = {}
+    for bar, time in zip(map(str, table[bars]), onset.tolist(), strict=True):
+        firsts[bar] = min(time, firsts.get(bar, time))
+    if 2 * len(set(firsts.values())) <= len(firsts):
+        raise ReadError(
+            f"the column {name} starts again in each {bars}, but must count from the piece's start"
+        )
+
+
+def _refuse_other_rows(table: _Table, *, has_lengths: bool) -> None:
+    if (pieces := table.first(_PIECES)) and len(set(map(str, table[pieces]))) > 1:
+        raise ReadError(f"the table holds several pieces, by its column {pieces}: give one at a time")
+    has_releases = "velocity" in table.names and 0 in table.numbers("velocity")
+    kinds = map(str, table["type"]) if "type" in table.names else ()
+    if not has_lengths and (has_releases or any(kind.lower().startswith("note_off") for kind in kinds)):
+        raise ReadError(f"the rows seem to be MIDI messages, so give the file itself: {_FORM}")
 
 
 def _is_pitched(table: _Table) -> Mask:

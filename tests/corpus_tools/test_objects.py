@@ -244,3 +244,49 @@ def test_pitches_keep_their_spelling():
 def test_other_things_are_told_what_is_accepted(source):
     with pytest.raises(WrongTypeError, match="give a path, MIDI bytes"):
         to_notes(source)
+
+
+@pytest.mark.parametrize(
+    "headings",
+    [
+        ("start_time_s", "end_time_s"),
+        ("Onset (s)", "Offset (s)"),
+        ("startTime", "endTime"),
+        ("start", "stop"),
+    ],
+)
+def test_headings_may_state_their_unit(headings):
+    table = dict(zip(headings, (ONSET, [0.5, 0.75, 2]), strict=True), pitch=PITCH)
+    assert rows(to_notes(table)).tolist() == list(map(list, ROWS))
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({"onset": [0.3, 500.1, 1000.7]}, "onset seems to count ticks"),
+        ({"onset": ONSET, "duration": [500, 250, 1000]}, "duration seems to count ticks"),
+        ({"measure": [1, 1, 2], "beat": [1, 2, 1]}, "beat starts again in each measure"),
+        ({"time": [0, 0.5, 0], "velocity": [80, 0, 80]}, "MIDI messages"),
+        ({"time": [0, 0.5, 0], "type": ["note_on", "note_off", "note_on"]}, "MIDI messages"),
+        ({"onset": [0, 1, 0], "file": ["a", "a", "b"]}, "several pieces"),
+    ],
+)
+def test_a_table_that_would_be_misread_is_refused(columns, cause):
+    with pytest.raises(ReadError, match=cause):
+        to_notes(pd.DataFrame({"pitch": PITCH, **columns}))
+
+
+@pytest.mark.parametrize("given", [[(60, 1), (62, 2)], [(60, 0, 1), (62, 1, 2)], [(0, 1, 60), (1, 2, 62)]])
+def test_rows_in_another_order_are_refused(given):
+    with pytest.raises(ReadError, match="another column"):
+        to_notes(given)
+
+
+def test_a_list_of_a_stream_s_notes_keeps_their_times(score_file):
+    score = parse(score_file)
+    expected = names(to_notes(score), timed=True)
+    assert names(to_notes(list(score.recurse().notes)), timed=True) == expected
+    assert names(to_notes(list(score.flatten().notes)), timed=True) == expected
+    tune = music21.converter.parse("tinyNotation: 4/4 c4 r e g a")
+    assert to_notes(list(tune.recurse().notes)).beat.tolist() == [0, 2, 3, 4]
+    assert names(to_notes(list(tune.recurse().notes)[::-1]), timed=True) == "0:A4 1:G4 2:E4 3:C4"
