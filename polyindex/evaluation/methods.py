@@ -129,7 +129,7 @@ def _is_one_method(given: Any) -> bool:
 
 
 def _is_one_run(given: Any) -> bool:
-    return isinstance(given, str) or _is_run_in_memory(given)
+    return isinstance(given, str) or hasattr(given, "columns") or _is_run_in_memory(given)
 
 
 def _is_run_in_memory(given: Any) -> bool:

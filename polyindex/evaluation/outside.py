@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Set
+from copy import deepcopy
 from itertools import islice, pairwise
 from os import PathLike, fspath
 from pathlib import Path
@@ -62,16 +63,20 @@ class Outsider:
         else:
             given = {str(query): self._to_ranking(scores, query) for query, scores in run.items()}
         find_query = loosely(queries)
-        rankings = {query: ranking for name, ranking in given.items() if (query := find_query(name))}
+        names = {query: query if query in given else name for name in given if (query := find_query(name))}
+        rankings = {query: given[name] for query, name in names.items()}
         if not rankings:
             raise InputError(
                 f"the queries ({examples(queries)}) and {self._method.label} ({examples(given)}) share no id"
             )
         self._note("no line for some queries, scored 0", (q for q in queries if q not in rankings))
-        self._note("queries that are not judged, left out", (name for name in given if not find_query(name)))
+        used = set(names.values())
+        self._note("queries that are not judged, left out", (name for name in given if name not in used))
         return {query: Answer(self._hits(query, rankings.get(query, [])), None) for query in queries}
 
     def _call(self, function: Callable[[Any], Any], query: str, source: Any) -> Answer:
+        if isinstance(source, list | dict) or hasattr(source, "dtype") or hasattr(source, "dtypes"):
+            source = deepcopy(source)  # a function that changes its query must not change the next one's
         start = time.perf_counter()
         try:
             found = function(source)

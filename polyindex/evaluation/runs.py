@@ -43,7 +43,7 @@ def read_run(path: Path) -> Run:
         is_whole = len(cells) in _WIDTHS and all(cells[:3])
         rank, score = map(cell_to_number, cells[3:5]) if is_whole else (math.nan, math.nan)
         if not math.isfinite(rank + score):
-            if scores or (cells[1:2] == ["Q0"] and "".join(cells[3:4]).lower() != "rank"):
+            if scores or (cells[1:2] in (["Q0"], ["q0"], ["0"]) and "".join(cells[3:4]).lower() != "rank"):
                 raise InputError(f"{path}, line {line}: cannot read '{' '.join(cells)[:80]}': {_FORM}")
             continue
         query, piece = unquote(cells[0]), unquote(cells[2])

@@ -131,7 +131,7 @@ def test_runs_as_people_save_them(tunes_index, tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("q2 0 p2.mid 1\n", "holds no run"),
+        ("q2 0 p2.mid 1\n", "line 1: cannot read"),
         ("q2 Q0 p2.mid 1 nan t\nq2 Q0 p3.mid 2 1 t\n", "line 1: cannot read"),
         ("q2 Q0 p2.mid 1 1 t\nq2 Q0 p3.mid 2\n", "line 2: cannot read"),
         ("q2 Q0 p2.mid 1 1 t\nq2 Q0 p2.mid 1 1 u\n", "holds one method"),
@@ -185,3 +185,28 @@ def test_mod_is_the_operator_over_the_query_s_words(tunes_index):
     for name in ("mod", "modN", "mod0", "mod5:pitch"):
         with pytest.raises(InputError, match="there is no method"):
             evaluate(tunes_index, QUERIES, QRELS, method=name)
+
+
+def test_a_function_cannot_change_the_next_method_s_query(tunes_index):
+    queries = {name: list(rows) for name, rows in QUERIES.items()}
+    report = evaluate(
+        tunes_index, queries, QRELS, methods=[lambda rows: rows.clear() or [], "melody"], jobs=1
+    )
+    assert (report["melody"].mrr, queries) == (1, QUERIES)
+
+
+def test_a_run_s_first_line_is_not_taken_for_a_title(tunes_index, tmp_path):
+    (tmp_path / "run").write_text("q2 0 p2.mid 1 nan mine\nq2 0 p3.mid 2 0.5 mine\n")
+    with pytest.raises(InputError, match="line 1"):
+        evaluate(tunes_index, None, ONE[1], compare=tmp_path / "run")
+
+
+def test_a_query_s_exact_id_wins_in_a_run(tunes_index):
+    with pytest.warns(PolyindexWarning, match=r"left out \(1\): Q2"):
+        report = evaluate(tunes_index, None, ONE[1], compare={"q2": {"p2.mid": 1}, "Q2": {"p3.mid": 1}})
+    assert report[0].mrr == 1
+
+
+def test_a_dataframe_is_not_taken_for_the_names_of_runs(tunes_index):
+    with pytest.raises(InputError, match="this DataFrame"):
+        evaluate(tunes_index, *ONE, compare=pd.DataFrame({"qid": ["q2"]}))
