@@ -21,20 +21,22 @@ _RATES = range(2000, 768_001)
 _MOST_CHANNELS = 16
 _MISSING_SECONDS = 0.5  # of a file's stated length; encoders' padding is less
 _WAV_SLACK, _STREAMED_WAV = 4096, 0x7000_0000  # bytes; a program that cannot know the size states a huge one
+_OGG_HEADER = 27  # bytes; the last one counts the page's segments, whose sizes follow
 _CUT_OFF = "the recording is cut off or damaged: save or copy it again"
 
 
 def decode_audio(file: BinaryIO) -> Samples:
     """The first audio stream of a file. It stops reading as soon as that proves too long."""
-    if _is_short_wav(file):
+    size = file.seek(0, io.SEEK_END)
+    if _is_short_wav(file, size) or _is_short_ogg(file, size):
         raise ReadError(_CUT_OFF)
+    file.seek(0)
     try:
         with av.open(file, "r", container_options=_CONTAINERS) as container:
             if not container.streams.audio:
                 raise ReadError("the file has no sound")
+            stated = _stated_seconds(container, size)
             samples = resample(_frames(container), RATE)
-            stream = container.streams.audio[0]
-            stated = float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0
     except (av.FFmpegError, ValueError, OSError) as error:
         if isinstance(error, ReadError):
             raise
@@ -56,7 +58,9 @@ def convert_samples(samples: Any, rate: float) -> Samples:
         raise ReadError("samples are finite numbers, in one row or with a row or column for each channel")
     if not table.size:
         return np.zeros(0, np.float32)
-    return resample([samples_to_frame(table.mean(axis=int(np.argmin(table.shape))), round(rate))], RATE)
+    return resample(
+        [samples_to_frame(_mix(table if len(table) < len(table.T) else table.T), round(rate))], RATE
+    )
 
 
 def samples_to_frame(samples: Samples, rate: int) -> av.AudioFrame:
@@ -68,21 +72,55 @@ def samples_to_frame(samples: Samples, rate: int) -> av.AudioFrame:
 
 def resample(frames: Iterable[av.AudioFrame], rate: int) -> Samples:
     """The frames as one channel at this rate."""
-    resampler, parts, seconds = av.AudioResampler("flt", "mono", rate), [], 0.0
+    resampler, parts, seconds = av.AudioResampler("flt", rate=rate), [], 0.0
     for frame in frames:
         if (seconds := seconds + frame.samples / frame.sample_rate) > MAX_SUNG_SECONDS:
             raise ReadError(f"the recording is {TOO_LONG}")
         parts += resampler.resample(frame)
     parts += resampler.resample(None)
-    samples = np.concatenate([np.zeros(0, np.float32), *(part.to_ndarray()[0] for part in parts)])
-    return np.asarray(np.nan_to_num(samples, posinf=0, neginf=0))
+    if not parts:
+        return np.zeros(0, np.float32)
+    channels = np.concatenate([part.to_ndarray().reshape(part.samples, -1) for part in parts]).T
+    return _mix(np.nan_to_num(channels, posinf=0, neginf=0))
 
 
-def _is_short_wav(file: BinaryIO) -> bool:
+def _mix(channels: Any) -> Samples:
+    """The mean of the rows. One that is out of phase with the loudest is inverted, lest they cancel."""
+    if len(channels) == 1:
+        return np.asarray(channels[0])
+    agreement = np.einsum("it,jt->ij", channels, channels, dtype=np.float64)
+    signs = np.where(agreement[agreement.diagonal().argmax()] < 0, -1, 1)
+    return np.asarray((signs / len(signs)).astype(np.float32) @ channels)
+
+
+def _stated_seconds(container: Any, size: int) -> float:
+    """The length that a file states for its sound, or 0."""
+    stream, whole = container.streams.audio[0], (container.duration or 0) / av.time_base
+    if not stream.duration:  # webm states one end for all its streams
+        return whole - (container.start_time or 0) / av.time_base if len(container.streams) == 1 else 0
+    seconds = float(stream.duration * stream.time_base)
+    # Where these formats state none, FFmpeg divides the file's size by the first frames' bit rate.
+    is_guess = container.format.name == "aac" or (
+        container.format.name == "mp3" and seconds * (stream.codec_context.bit_rate or 0) / 8 <= size
+    )
+    return 0 if is_guess else seconds
+
+
+def _is_short_wav(file: BinaryIO, size: int) -> bool:
     """FFmpeg takes a WAV's length from the file's size, so it does not notice a missing end."""
-    head, size = file.read(8), file.seek(0, io.SEEK_END)
     file.seek(0)
+    head = file.read(8)
     return head[:4] == b"RIFF" and size + _WAV_SLACK < int.from_bytes(head[4:], "little") < _STREAMED_WAV
+
+
+def _is_short_ogg(file: BinaryIO, size: int) -> bool:
+    """Ogg states no length, but each of its pages does."""
+    file.seek(0)
+    while (head := file.read(_OGG_HEADER)).startswith(b"OggS"):
+        if len(head) < _OGG_HEADER or file.tell() + head[-1] > size:
+            return True
+        file.seek(sum(file.read(head[-1])), io.SEEK_CUR)
+    return file.tell() > size
 
 
 def _frames(container: Any) -> Iterator[av.AudioFrame]:

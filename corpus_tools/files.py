@@ -21,7 +21,7 @@ MUSIC_SUFFIXES = MIDI_SUFFIXES + SCORE_SUFFIXES + tuple(FOREIGN_CAUSES)
 POINT_SUFFIXES = (".csv", ".tsv")
 AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".mp4", ".aac", ".webm", ".weba"),
-    *(".aif", ".aiff", ".aifc", ".caf", ".3gp", ".amr", ".wma", ".mov"),
+    *(".aif", ".aiff", ".aifc", ".caf", ".3gp", ".amr", ".wma", ".mov", ".mka"),
 )
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from corpus_tools.errors import ReadError
 from corpus_tools.limits import MAX_SUNG_SECONDS
+from corpus_tools.objects.columns import table_to_columns
+from corpus_tools.objects.note_tables import PITCH_COLUMNS
 from corpus_tools.points import cell_to_number, is_point_set
 from corpus_tools.tables import Row, bytes_to_text, heading_to_name, parse_table
 from kernel_tools.arrays import Floats
@@ -39,9 +41,12 @@ _HEADINGS = {
     ),
     "voicing": ("voiced", "voiced_flag", "voicing", "confidence", "periodicity"),
 }
-_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(("", "nan", "na", "none", "null", "--undefined--"), 0.0)
+_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(
+    ("", "nan", "na", "none", "null", "<na>", "--undefined--"), 0.0
+)
 _LONGEST_STEP = 0.11  # seconds between rows, at the median
 _HIGHEST = 20_000  # hertz
+_HIGHEST_NOTE = 96  # no tune stays below so many hertz, and no voice goes above this MIDI number
 
 
 class PitchTrack(NamedTuple):
@@ -75,7 +80,19 @@ def is_pitch_track(data: bytes) -> bool:
 
 def parse_pitch_track(data: bytes) -> PitchTrack:
     """The track in a table. Silence is a missing row, a frequency that is not positive, or low confidence."""
-    rows = _table(bytes_to_text(data))
+    return _rows_to_track(_table(bytes_to_text(data)))
+
+
+def table_to_track(table: Any) -> PitchTrack | None:
+    """The track in a DataFrame or a like table. None without its headings, or with those of notes too."""
+    columns = dict(table_to_columns(table) or ())
+    if not _is_header(list(columns)) or not set(PITCH_COLUMNS).isdisjoint(map(heading_to_name, columns)):
+        return None
+    lines = chain([columns], zip(*columns.values(), strict=True))
+    return _rows_to_track(Row(number, list(map(str, cells))) for number, cells in enumerate(lines))
+
+
+def _rows_to_track(rows: Iterator[Row]) -> PitchTrack:
     first = next(rows)
     places = _places(first.cells)
     if not _is_header(first.cells):
@@ -95,7 +112,13 @@ def parse_pitch_track(data: bytes) -> PitchTrack:
             "a pitch track needs ten or more rows of time,frequency a second; "
             "a table of notes needs the header onset,pitch"
         )
-    return PitchTrack(*np.array(values).T)
+    track = PitchTrack(*np.array(values).T)
+    if 0 < track.frequency.max() <= _HIGHEST_NOTE:
+        raise ReadError(
+            "the frequencies seem to be MIDI numbers: a pitch track needs hertz, "
+            "and a table of notes the header onset,pitch"
+        )
+    return track
 
 
 def _table(text: str) -> Iterator[Row]:

@@ -28,7 +28,10 @@ _COLUMNS = {
 }
 _SYNONYMS = {"ontime": "onset", "midi": "pitch", "midi_pitch": "pitch", "morphetic_pitch": "morphetic"}
 _THOUSANDS = re.compile(r"\W?[1-9]\d{0,2}[.,]\d{3}")
-_EXPECTED = "the header onset,pitch[,morphetic][,duration], or five columns of numbers with no header"
+_EXPECTED = (
+    "the header onset,pitch[,morphetic][,duration], or five columns of numbers with no header "
+    "(a pitch track, which only search takes, has the header time,frequency)"
+)
 
 
 def parse_points(data: bytes) -> Notes:

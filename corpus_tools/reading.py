@@ -10,6 +10,7 @@ import numpy as np
 from corpus_tools.errors import ReadError, WrongTypeError
 from corpus_tools.files import (
     ABC_SUFFIXES,
+    AUDIO_SUFFIXES,
     KERN_SUFFIXES,
     MIDI_SUFFIXES,
     POINT_SUFFIXES,
@@ -84,6 +85,8 @@ def parse_pieces(data: bytes, name: str) -> list[FilePiece]:
     if is_archive(name):  # the MIDI reader would find the first uncompressed member's header
         raise ReadError("an archive, not one piece; unpack the file that you want")
     cause = FOREIGN_CAUSES.get(os.path.splitext(name)[1].lower())
+    if name.lower().endswith(AUDIO_SUFFIXES):
+        cause = "a recording, which can only be searched for, as a sung tune"
     if cause and not data.startswith(b"MThd"):
         raise ReadError(cause)
     return _format_of(name).parse(bytes(data))

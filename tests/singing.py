@@ -32,11 +32,11 @@ def voice(time, frequency, rate=16_000, harmonics=6):
     return np.pad(0.3 * wave * np.interp(at, time, frequency > 0), rate // 4).astype(np.float32)
 
 
-def encode(samples, rate=16_000, container="wav", codec="pcm_s16le", layout="mono"):
+def encode(samples, rate=16_000, container="wav", codec="pcm_s16le", layout="mono", **options):
     """The bytes of an audio file."""
     file = io.BytesIO()
-    with av.open(file, "w", container) as output:
-        stream = output.add_stream(codec, rate, layout=layout, bit_rate=96_000)
+    with av.open(file, "w", container, container_options=options) as output:
+        stream = output.add_stream(codec, rate, options, layout=layout, bit_rate=96_000)
         for start in range(0, len(samples), 4096):
             frame = av.AudioFrame.from_ndarray(samples[None, start : start + 4096], "flt", "mono")
             frame.sample_rate, frame.pts = rate, start

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from corpus_tools.files import AUDIO_SUFFIXES, POINT_SUFFIXES, is_litter, is_music
+from corpus_tools.errors import ReadError
+from corpus_tools.files import AUDIO_SUFFIXES, POINT_SUFFIXES, is_litter, is_music, read_bytes
+from corpus_tools.pitch_tracks import is_pitch_track
 from corpus_tools.tables import read_text
 from polyindex.errors import InputError
 
@@ -35,10 +37,19 @@ def read_queries(path: Path) -> Queries:
 def _read_folder(folder: Path) -> Iterator[tuple[str, str, Path]]:
     for path in sorted(folder.rglob("*")):
         inside = path.relative_to(folder)
-        is_query = is_music(path.name) or path.name.lower().endswith(AUDIO_SUFFIXES)
-        if is_query and not any(map(is_litter, inside.parts)) and not path.is_dir():
+        if not any(map(is_litter, inside.parts)) and not path.is_dir() and _is_query(path):
             name = os.fsencode(inside.with_suffix("").as_posix()).decode(errors="backslashreplace")
             yield str(path), name, path.absolute()
+
+
+def _is_query(path: Path) -> bool:
+    """A table counts only as a pitch track, since qrels and metadata may lie in the folder too."""
+    name = path.name.lower()
+    try:
+        is_track = name.endswith(POINT_SUFFIXES) and is_pitch_track(read_bytes(path))
+    except ReadError:
+        is_track = False
+    return is_track or is_music(name) or name.endswith(AUDIO_SUFFIXES)
 
 
 def _read_lines(path: Path) -> Iterator[tuple[str, str, Any]]:

@@ -16,7 +16,7 @@ from polyindex.contents import look_up
 from polyindex.errors import NotFoundError, QueryError
 from polyindex.ranking import MusicQuery
 from polyindex.search.options import Options
-from polyindex.search.sung import file_to_track, samples_to_track
+from polyindex.search.sung import file_to_track, object_to_track
 from polyindex.store.note_columns import as_stored
 from polyindex.store.rows import id_to_key
 from polyindex.store.snapshot import RecordSet, Shards, Snapshot
@@ -119,7 +119,7 @@ def read_singing(source: Any) -> Melody | None:
         if isinstance(name, str | os.PathLike):
             track = file_to_track(os.fspath(name), source.data if isinstance(source, Upload) else None)
         else:
-            track = samples_to_track(source)
+            track = object_to_track(source)
     except ReadError as error:
         raise QueryError(f"{name}: {error}" if isinstance(name, str | os.PathLike) else str(error)) from None
     if track is None:

@@ -43,9 +43,8 @@ class Singing(Melody):
 def hear(track: PitchTrack) -> Singing:
     """The singing in a pitch track. A QueryError says if there is too little to search for."""
     hearing, slowed = SETTINGS.hearing, _slowing(track)
-    frames = _without_drones(_track_to_frames(track, slowed))
-    start = round(min(hear_notes(frames, hearing.new_note).onset, default=0) / FRAME)
-    frames, unheard = np.split(frames[start:], [round(_MOST_SECONDS / FRAME)])
+    frames = _without_waiting(_without_drones(_track_to_frames(track, slowed)))
+    frames, unheard = np.split(frames, [round(_MOST_SECONDS / FRAME)])
     notes = in_tune(hear_notes(frames, hearing.new_note))
     if (count := len(notes.onset)) < WORD_NOTES:
         raise QueryError(f"{f'only {count} note(s) were' if count else 'no singing was'} heard: {_ADVICE}")
@@ -94,6 +93,19 @@ def _without_drones(frames: Floats) -> Floats:
     size = round(SETTINGS.hearing.drone_seconds / FRAME)
     recent = sliding_window_view(np.append(np.full(size, np.nan), frames), size)[1:]
     return np.where(np.ptp(recent, axis=1) < SETTINGS.hearing.drone_range, np.nan, frames)
+
+
+def _without_waiting(frames: Floats) -> Floats:
+    """From the first note, with long pauses shortened, and without a cough or a word that stands apart."""
+    notes, pause = hear_notes(frames, SETTINGS.hearing.new_note), SETTINGS.hearing.longest_pause
+    if not len(notes.onset):
+        return frames
+    stretches = np.split(
+        np.arange(len(notes.onset)), np.flatnonzero(notes.onset[1:] - notes.end[:-1] > pause) + 1
+    )
+    sung = [each for each in stretches if len(each) >= WORD_NOTES] or stretches
+    spans = [(notes.onset[each[0]], notes.end[each[-1]] + pause) for each in sung]
+    return np.concatenate([frames[round(start / FRAME) : round(end / FRAME)] for start, end in spans])
 
 
 def _written(notes: SungNotes) -> Notes:

@@ -15,6 +15,7 @@ _WINDOW = 1024  # samples in a spectrum
 _HERTZ = np.fft.rfftfreq(_WINDOW, 1 / RATE)
 _LOWEST = 60  # hertz; below lie rumble and mains hum
 _DIP_FRAMES = 6  # on each side of a dip in loudness
+_TAP_WINDOWS, _TAP_RATIO = 8, 4  # a tap fills fewer windows, and is more times louder than the rest
 _WORTH_REPEATING = 0.8  # of the first speed
 
 
@@ -22,13 +23,21 @@ def track_pitch(samples: Samples) -> PitchTrack:
     """The pitch of the voice. A dip in loudness counts as silence, since it parts repeated notes."""
     if len(samples) < 4 * _WINDOW or not np.ptp(samples):
         return PitchTrack(np.arange(2) * _WINDOW / RATE, np.zeros(2))
-    samples = samples - samples.mean()
-    samples = samples / (2 * np.abs(samples).max())
+    samples = _levelled(samples - samples.mean())
     # A brief recording may have notes too quick for the model, and costs little to play slowly.
     speed = min(_audible_speed(_spectra(samples)), len(samples) / RATE / SETTINGS.hearing.briefest)
     track = _track(samples, speed)
     closer = _closer_speed(track)
     return _track(samples, closer) if closer < _WORTH_REPEATING * speed else track
+
+
+def _levelled(samples: Samples) -> Samples:
+    """At the level that the model likes. A tap on the phone is clipped, or a soft voice would be lost."""
+    peaks = np.sort(np.abs(_windows(samples)).max(axis=1))
+    lasting = peaks[-min(_TAP_WINDOWS, len(peaks) // 4)]
+    peak = np.abs(samples).max()
+    limit = min(peak, _TAP_RATIO * lasting) or peak
+    return np.asarray(samples.clip(-limit, limit) / (2 * limit))
 
 
 def _track(samples: Samples, speed: float) -> PitchTrack:
@@ -50,9 +59,12 @@ def _detector() -> SwiftF0:
     return SwiftF0(threads=1, spin=False)  # searches run side by side, and the model is tiny
 
 
+def _windows(samples: Samples) -> Samples:
+    return samples[: len(samples) // _WINDOW * _WINDOW].reshape(-1, _WINDOW)
+
+
 def _spectra(samples: Samples) -> Floats:
-    windows = samples[: len(samples) // _WINDOW * _WINDOW].reshape(-1, _WINDOW)
-    return np.asarray(np.abs(np.fft.rfft(windows * np.hanning(_WINDOW))) ** 2 * (_HERTZ >= _LOWEST))
+    return np.asarray(np.abs(np.fft.rfft(_windows(samples) * np.hanning(_WINDOW))) ** 2 * (_HERTZ >= _LOWEST))
 
 
 def _audible_speed(power: Floats) -> float:

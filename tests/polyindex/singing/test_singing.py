@@ -219,7 +219,15 @@ def test_a_band_is_not_convincing(index):
 
 
 @pytest.mark.parametrize(
-    ("container", "codec"), [("wav", "pcm_s16le"), ("flac", "flac"), ("mp3", "libmp3lame"), ("ipod", "aac")]
+    ("container", "codec"),
+    [
+        ("wav", "pcm_s16le"),
+        ("flac", "flac"),
+        ("mp3", "libmp3lame"),
+        ("ipod", "aac"),
+        ("ogg", "libopus"),
+        ("webm", "libopus"),
+    ],
 )
 def test_a_cut_off_file_is_refused(container, codec):
     data = encode(voice(*sing(melody(1)[PHRASE])), 16_000, container, codec)
