@@ -35,15 +35,11 @@ def decode_audio(file: BinaryIO) -> Samples:
         with av.open(file, "r", container_options=_CONTAINERS) as container:
             if not container.streams.audio:
                 raise ReadError("the file has no sound")
-            stated = _stated_seconds(container, size)
-            samples = resample(_frames(container), RATE)
+            return resample(_frames(container, _stated_seconds(container, size)), RATE)
     except (av.FFmpegError, ValueError, OSError) as error:
         if isinstance(error, ReadError):
             raise
         raise ReadError(f"not audio that can be read, or {_CUT_OFF}") from error
-    if len(samples) / RATE < stated - _MISSING_SECONDS:
-        raise ReadError(_CUT_OFF)
-    return samples
 
 
 def convert_samples(samples: Any, rate: float) -> Samples:
@@ -97,7 +93,7 @@ def _stated_seconds(container: Any, size: int) -> float:
     """The length that a file states for its sound, or 0."""
     stream, whole = container.streams.audio[0], (container.duration or 0) / av.time_base
     if not stream.duration:  # webm states one end for all its streams
-        return whole - (container.start_time or 0) / av.time_base if len(container.streams) == 1 else 0
+        return whole if len(container.streams) == 1 else 0
     seconds = float(stream.duration * stream.time_base)
     # Where these formats state none, FFmpeg divides the file's size by the first frames' bit rate.
     is_guess = container.format.name == "aac" or (
@@ -123,6 +119,11 @@ def _is_short_ogg(file: BinaryIO, size: int) -> bool:
     return file.tell() > size
 
 
-def _frames(container: Any) -> Iterator[av.AudioFrame]:
-    for packet in container.demux(audio=0):
-        yield from packet.decode()
+def _frames(container: Any, stated: float) -> Iterator[av.AudioFrame]:
+    """Raises ReadError if they end early. Their own times count, since a busy recorder leaves gaps."""
+    end = 0.0
+    for frame in container.decode(audio=0):
+        end = max(end, frame.time or 0) + frame.samples / frame.sample_rate
+        yield frame
+    if end < stated - _MISSING_SECONDS:
+        raise ReadError(_CUT_OFF)

@@ -32,14 +32,14 @@ def voice(time, frequency, rate=16_000, harmonics=6):
     return np.pad(0.3 * wave * np.interp(at, time, frequency > 0), rate // 4).astype(np.float32)
 
 
-def encode(samples, rate=16_000, container="wav", codec="pcm_s16le", layout="mono", **options):
-    """The bytes of an audio file."""
+def encode(samples, rate=16_000, container="wav", codec="pcm_s16le", layout="mono", gap=0, **options):
+    """The bytes of an audio file. Its clock jumps by `gap` seconds after the first second."""
     file = io.BytesIO()
     with av.open(file, "w", container, container_options=options) as output:
         stream = output.add_stream(codec, rate, options, layout=layout, bit_rate=96_000)
         for start in range(0, len(samples), 4096):
             frame = av.AudioFrame.from_ndarray(samples[None, start : start + 4096], "flt", "mono")
-            frame.sample_rate, frame.pts = rate, start
+            frame.sample_rate, frame.pts = rate, start + gap * rate * (start > rate)
             output.mux(stream.encode(frame))
         output.mux(stream.encode(None))
     return file.getvalue()

@@ -63,6 +63,10 @@ def test_a_file_that_states_no_length_is_not_taken_for_cut_off(container, codec,
     assert heard(encode(np.append(quiet(5), SAMPLES), RATE, container, codec, **options)) == PITCHES
 
 
+def test_a_gap_in_a_recorder_s_clock_is_no_missing_end():
+    assert heard(encode(np.append(quiet(2), SAMPLES), RATE, "webm", "libopus", gap=2)) == PITCHES
+
+
 def test_a_recording_needs_no_name(tmp_path):
     data = encode(SAMPLES)
     (tmp_path / "take").write_bytes(data)
