@@ -49,6 +49,7 @@ _BARS = ("bar", "measure", "measure_number", "measurenumber", "bar_number")
 _PIECES = ("piece", "piece_id", "file", "filename", "file_name", "path", "song", "song_id")
 _TICKS_GAP = 12  # seconds; times that mostly lie further apart than this are in a smaller unit
 _TICKS_LENGTH = 60  # the same for lengths, which may span many onsets
+_LONGEST_BAR = 8  # crotchets
 _FORM = (
     "a table of notes has the columns pitch, onset and duration, in seconds; "
     "for crotchets, call the last two onset_quarter and duration_quarter"
@@ -151,15 +152,20 @@ def _refuse_ticks(name: str, spans: Floats, least: float = _TICKS_GAP) -> None:
 
 
 def _refuse_times_within_bars(table: _Table, name: str, onset: Floats) -> None:
-    """No two bars start at the same time, unless the times are counted from each bar line."""
-    if not (bars := table.first(_BARS)):
-        return
-    firsts: dict[str, float] = {}
-    for bar, time in zip(map(str, table[bars]), onset.tolist(), strict=True):
-        firsts[bar] = min(time, firsts.get(bar, time))
-    if 2 * len(set(firsts.values())) <= len(firsts):
+    """Such times give many bars the same start, or keep falling back without ever growing."""
+    if bars := table.first(_BARS):
+        firsts: dict[str, float] = {}
+        for bar, time in zip(map(str, table[bars]), onset.tolist(), strict=True):
+            firsts[bar] = min(time, firsts.get(bar, time))
+        starts_again = 2 * len(set(firsts.values())) <= len(firsts)
+    else:
+        falls = (np.diff(onset) < 0) & (
+            np.diff(_tracks(table)[0] if table.first(_TRACKS) else 0 * onset) == 0
+        )
+        starts_again = name in ("offset", "beat") and falls.any() and onset.max() < _LONGEST_BAR
+    if starts_again:
         raise ReadError(
-            f"the column {name} starts again in each {bars}, but must count from the piece's start"
+            f"the column {name} starts again in each {bars or 'bar'}, but must count from the piece's start"
         )
 
 

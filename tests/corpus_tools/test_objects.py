@@ -266,6 +266,7 @@ def test_headings_may_state_their_unit(headings):
         ({"onset": [0.3, 500.1, 1000.7]}, "onset seems to count ticks"),
         ({"onset": ONSET, "duration": [500, 250, 1000]}, "duration seems to count ticks"),
         ({"measure": [1, 1, 2], "beat": [1, 2, 1]}, "beat starts again in each measure"),
+        ({"offset": [0, 2, 0]}, "offset starts again in each bar"),
         ({"time": [0, 0.5, 0], "velocity": [80, 0, 80]}, "MIDI messages"),
         ({"time": [0, 0.5, 0], "type": ["note_on", "note_off", "note_on"]}, "MIDI messages"),
         ({"onset": [0, 1, 0], "file": ["a", "a", "b"]}, "several pieces"),
@@ -280,6 +281,10 @@ def test_a_table_that_would_be_misread_is_refused(columns, cause):
 def test_rows_in_another_order_are_refused(given):
     with pytest.raises(ReadError, match="another column"):
         to_notes(given)
+
+
+def test_offsets_may_start_again_in_each_part():
+    assert to_notes({"offset": [0, 2, 0], "pitch": PITCH, "part": ["S", "S", "A"]}).beat.tolist() == [0, 0, 2]
 
 
 def test_a_list_of_a_stream_s_notes_keeps_their_times(score_file):
