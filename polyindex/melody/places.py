@@ -13,6 +13,7 @@ from polyindex.melody.tune import PITCH, Tune
 from polyindex.store.snapshot import RecordSet
 
 _PROMISE_STEPS = 128  # in a nat
+_ALWAYS_SORTED = 10_000  # anchors; of more, only the best are
 
 
 class Standing(NamedTuple):
@@ -32,7 +33,7 @@ class Places:
         costs = costs_for(has_rhythm=tune.has_rhythm, has_pitch=tune.rule == PITCH, crosses_parts=crosses)
         self._quick = Aligner.of(tune, costs, Effort(*SETTINGS.quick))
         self._thorough = Aligner.of(tune, costs, Effort(*SETTINGS.thorough))
-        self.anchors = self._untried = self._suspects = NO_ANCHORS
+        self.anchors = self._voted = self._suspects = NO_ANCHORS
         self.found = Alignments.empty(0, self._length)
         self._refined = np.zeros(0, bool)
         # A short tune's held note is only a guess, so matching it exactly must not put a piece first.
@@ -57,24 +58,22 @@ class Places:
 
     def try_anchors(self, anchors: Anchors, count: int) -> None:
         """Add the most promising anchors, a few in each piece, and keep the rest for `complete`."""
-        # Sorting by one integer is several times as quick as by its three parts.
-        promise = (anchors.promise * _PROMISE_STEPS).astype(np.int64).clip(max=(1 << 19) - 1)
-        order = (-promise << 15 | self._records.keys[anchors.number] & 0x7FFF) << SPOT_BITS | anchors.spots()
-        anchors = anchors.take(order.argsort(kind="stable"))  # ties must not depend on the segments
-        ranks, best = ranks_in_groups(anchors.number, len(self._records.live))
-        chosen = ranks < PLACING.tries_a_piece
-        chosen &= np.cumsum(chosen) <= count
-        self.add(anchors.take(chosen))
-        self._untried = anchors.take(
-            ~chosen & (anchors.promise >= PLACING.promise_share * anchors.promise[best])
-        )
+        self._voted, sorted_at_most = anchors, max(_ALWAYS_SORTED, PLACING.tries_a_piece * count)
+        if len(anchors.number) > sorted_at_most:
+            anchors = anchors.take(
+                anchors.promise >= np.partition(anchors.promise, -sorted_at_most)[-sorted_at_most]
+            )
+        anchors, ranks, _ = self._by_promise(anchors)
+        self.add(anchors.take(np.flatnonzero(ranks < PLACING.tries_a_piece)[:count]))
 
     def complete(self, numbers: Ints) -> Ints:
         """Add the other hopeful anchors of these pieces. Returns the pieces that have too many to try."""
         wanted, most = self._mask(numbers), PLACING.most_notes // self._length
         suspects = self._suspects.take(wanted[self._suspects.number])
         literal = suspects.take(self._quick.are_literal(self._records, suspects, most + 1))
-        own = join_anchors([literal, self._untried.take(wanted[self._untried.number])])
+        voted, _, best = self._by_promise(self._voted.take(wanted[self._voted.number]))
+        hopeful = voted.take(voted.promise >= PLACING.promise_share * voted.promise[best])
+        own = join_anchors([literal, hopeful])
         is_within = ranks_in_groups(own.number, len(self._records.live))[0] < most
         self.add(own.take(is_within))
         return own.number.compress(~is_within)
@@ -114,6 +113,14 @@ class Places:
         return (
             is_close or any(each.has_literal for each in standings) or points[0] - chance >= depth.clear_lead
         )
+
+    def _by_promise(self, anchors: Anchors) -> tuple[Anchors, Ints, Ints]:
+        """The anchors, best first, with each one's rank in its piece and the row of that piece's best."""
+        # Sorting by one integer is several times as quick as by its three parts.
+        promise = (anchors.promise * _PROMISE_STEPS).astype(np.int64).clip(max=(1 << 19) - 1)
+        order = (-promise << 15 | self._records.keys[anchors.number] & 0x7FFF) << SPOT_BITS | anchors.spots()
+        anchors = anchors.take(order.argsort(kind="stable"))  # ties must not depend on the segments
+        return anchors, *ranks_in_groups(anchors.number, len(self._records.live))
 
     def _best_first(self, merit: Floats) -> tuple[Ints, Ints]:
         """The rows that match at all, literal ones first and then by merit, and their ranks in a piece."""

@@ -105,6 +105,9 @@ class MelodyQuery(MusicQuery):
 
 def _grown(depth: Any, notes: int) -> Any:
     """A pass in an index of so many notes. In a large one, more chance matches stand before the true one."""
-    factor = max(notes / SETTINGS.usual_notes, 1) ** depth.growth
-    budgets = {"openings", "postings", "pieces", "alignments"}.intersection(depth._fields)
-    return depth._replace(**{name: round(getattr(depth, name) * factor) for name in budgets})
+    size = max(notes / SETTINGS.usual_notes, 1)
+    budgets = {
+        name: round(getattr(depth, name) * min(size, largest) ** power)
+        for name, (power, largest) in depth.growth._asdict().items()
+    }
+    return depth._replace(**budgets)
