@@ -81,7 +81,8 @@ class Follower:
         for path, source in self._scan.sources.items():
             if path not in known:
                 new[composed(basename(path)), source.size].append(path)
-        if not new or not known:
+        sizes = {size for _, size in new}
+        if not any(entry.stamp.size in sizes for entry in self._ledger.entries.values()):
             return
         files = self._files_by_root()
         leads = [

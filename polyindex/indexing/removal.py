@@ -3,16 +3,20 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from corpus_tools.files import is_archive
 from polyindex.errors import NotFoundError, require_type
+from polyindex.indexing import tasks
 from polyindex.indexing.paths import composed, real
 from polyindex.indexing.roots import Roots
 from polyindex.store.drafts import field_names
 from polyindex.store.ledger import UNREAD, Entry, Ledger, readings
 from polyindex.store.rows import id_to_key
 from polyindex.store.writer import Writer
-from polyindex.workers import Progress
+from polyindex.workers import Progress, Workers
+
+_FEW_RECORDS = 2000  # are written again in less time than a process takes to start
 
 
 def strike_out(ledger: Ledger, names: Sequence[str]) -> list[str]:
@@ -96,9 +100,12 @@ def remove_pieces(writer: Writer, names: Sequence[str], progress: Progress) -> l
     marked = [entry for entry in writer.state.segments if entry.has_deletions()]
     if marked:
         progress("Erasing", 0, len(marked))
-    for done, entry in enumerate(marked, 1):
-        writer.adopt(writer.drafter.merge([entry]), replacing=[entry])
-        progress("Erasing", done, len(marked))
+    worth_a_process = sum(entry.doc_count() >= _FEW_RECORDS for entry in marked)
+    with Workers(None if worth_a_process > 1 else 1) as workers:
+        rewritten = workers.map(partial(tasks.merge_segments, writer.drafter), ([entry] for entry in marked))
+        for done, (draft, merged) in enumerate(rewritten, 1):
+            writer.adopt(draft, replacing=merged)
+            progress("Erasing", done, len(marked))
     if writer.state.metadata_fields:
         pieces = writer.snapshot().pieces
         writer.state.metadata_fields = sorted(field_names(map(pieces.details, pieces)))

@@ -39,7 +39,7 @@ class MusicCodec(whoosh3.W3Codec):
 
     def per_document_reader(self, storage: Any, segment: MusicSegment) -> Any:
         if not segment.is_compound():  # still being written, so it has no arrays yet
-            return super().per_document_reader(storage, segment)
+            return _DraftReader(storage, segment)
         return DocumentReader(storage, segment, self.profile)
 
     def terms_reader(self, storage: Any, segment: MusicSegment) -> "TermsReader":
@@ -49,6 +49,13 @@ class MusicCodec(whoosh3.W3Codec):
 
 def _word_fields(segment: Segment, profile: Profile) -> dict[str, str]:
     return {word_field_name(segment.entry.kind, field): field for field in profile.words}
+
+
+class _DraftReader(whoosh3.W3PerDocReader):
+    """Ordinary fields keep no lengths. Whoosh would look for their file again at every posting."""
+
+    def doc_field_length(self, docnum: int, name: str, default: int = 0) -> int:
+        return default
 
 
 class DocumentReader(whoosh3.W3PerDocReader):
