@@ -3,7 +3,8 @@
     python -m benchmarks.timing INDEX [--seed N]
 
 INDEX has the default profile and patterns, and its folders are in place. One piece is added to it and
-removed again. The inputs are passages drawn at random from its pieces, so nothing is tuned to them.
+removed again, and two of its own are removed from a copy. The inputs are passages drawn at random from its
+pieces, so nothing is tuned to them. Work on a whole collection is timed on 300 pieces of about median length.
 A cell is "first / median of the later calls" in milliseconds; every command is a new process.
 """
 
@@ -22,12 +23,14 @@ import polyindex
 from benchmarks.measuring import print_table, run_command, run_python, timed
 from corpus_tools.export import notes_to_midi
 from corpus_tools.melody import melody_to_text, read_melody
+from corpus_tools.notes import Notes
 from corpus_tools.reading import read_notes
 from polyindex import Index
 from polyindex.query.formulations import formulate, melody_to_words
+from tests import singing
 from tests.polyindex.web.serving import serve
 
-PIECES, STARTS = 10, 5
+PIECES, STARTS, SOME_PIECES = 10, 3, 300
 
 
 class Sample(NamedTuple):
@@ -37,14 +40,47 @@ class Sample(NamedTuple):
     long_tune: str
     structured: str
     pattern: str
+    passage: Path
+    score: Path
+    pitch_track: Path
+    recording: Path
+
+
+class Route(NamedTuple):
+    path: str
+    parameters: dict[str, Any]
+    upload: Path | None = None
+    body: dict[str, Any] | None = None
+
+    def ask(self, client: httpx.Client) -> None:
+        content = self.upload and self.upload.read_bytes()
+        method = "POST" if content or self.body else "GET"
+        given = {"params": self.parameters, "content": content, "json": self.body}
+        client.request(method, f"/api/{self.path}", **given).raise_for_status()
 
 
 class Feature(NamedTuple):
     name: str
     command: list[object]
     call: Callable[[], Any]
-    route: tuple[str, dict[str, Any]] | None = None
+    route: "Route | None" = None
     once: bool = False  # it does not depend on the sample
+
+
+def write_queries(index: Index, piece: str, tune: Notes, folder: Path) -> list[Path]:
+    """A passage and a score from where the tune starts, and the tune as sung by a synthetic voice."""
+    folder.mkdir()
+    notes, paths = index.notes(piece), [folder / n for n in ("a.mid", "a.musicxml", "a.csv", "a.wav")]
+    first = min(int(notes.onset.searchsorted(notes.onset[len(notes) // 2])), len(notes) - 30)
+    passage = notes.take(slice(first, first + 30))
+    paths[0].write_bytes(notes_to_midi(passage, start=float(passage.onset[0])))
+    index.engrave(piece, start=float(passage.onset[0]), end=float(passage.end.max())).save(paths[1])
+    gaps = np.diff(tune.onset, append=tune.end[-1]).clip(0.2, 1)  # as a singer can
+    pitches = 74 + (tune.pitch - np.median(tune.pitch).round() + 12) % 24 - 12
+    track = singing.sing(list(zip(gaps.cumsum() - gaps, pitches, gaps, strict=True)))
+    paths[2].write_text(singing.track_to_csv(*track))
+    paths[3].write_bytes(singing.encode(singing.voice(*track)))
+    return paths
 
 
 def draw_samples(index: Index, folder: Path, count: int, seed: int) -> list[Sample]:
@@ -59,20 +95,34 @@ def draw_samples(index: Index, folder: Path, count: int, seed: int) -> list[Samp
             file.write_bytes(notes_to_midi(notes))
             structured = str(formulate(short, "nested", index.profile, "env")).replace("#od3", "#mod6")
             texts = melody_to_text(short), melody_to_text(long), structured
-            samples.append(Sample(piece.id, file, *texts, patterns[0].id))
+            files = write_queries(
+                index, piece.id, short.notes, folder.with_name(f"{folder.name} {file.stem}")
+            )
+            samples.append(Sample(piece.id, file, *texts, patterns[0].id, *files))
         if len(samples) == count:
             break
     return samples
 
 
-def features(index: Index, sample: Sample, scratch: Path) -> Iterator[Feature]:
-    def search(name: str, query: str, **options: str) -> Feature:
-        flags = [word for option, value in options.items() for word in (f"--{option}", value)]
-        route = "search", {"q": query, **options}
-        return Feature(name, ["search", query, *flags], lambda: index.search(query, **options), route)
+def features(index: Index, sample: Sample, some: str, scratch: Path) -> Iterator[Feature]:
+    yield from searches(index, sample, scratch)
+    yield from look_ups(index, sample)
+    yield from whole_collections(index, sample, some, scratch)
 
-    tune, file, piece, made = sample.tune, sample.file, sample.id, scratch / "made"
-    queries, qrels, folders = made / "queries.jsonl", made / "qrels.txt", index.info()["folders"]
+
+def searches(index: Index, sample: Sample, scratch: Path) -> Iterator[Feature]:
+    def search(name: str, query: str | Path, verb: str = "search", **options: str | bool) -> Feature:
+        flags = [word for item in options.items() for word in (f"--{item[0].replace('_', '-')}", item[1])]
+        is_file = isinstance(query, Path)
+        route = (
+            Route(verb, {"name": query.name, **options}, query)
+            if is_file
+            else Route(verb, {"q": query, **options})
+        )
+        command = [verb, query, *(word for word in flags if word is not True)]
+        return Feature(name, command, lambda: list(getattr(index, verb)(query, **options)), route)
+
+    tune, figure = sample.tune, " ".join(sample.tune.split()[:7])
     yield search("search", tune)
     yield search("search, 200 notes", sample.long_tune)
     for match in ("pitch", "diatonic", "contour", "rhythm"):
@@ -81,57 +131,94 @@ def features(index: Index, sample: Sample, scratch: Path) -> Iterator[Feature]:
     for method in ("patterns", "nested", "bm25"):
         yield search(f"search `--method {method}`", tune, method=method)
     yield search("search, structured", sample.structured)
+    yield search("search, two tunes in a window", f"#uw8bars(#tune({tune}) #exact({figure}))")
     yield search("search for a pattern", sample.pattern)
-    yield Feature("search for a file", ["search", file], lambda: index.search(file))
-    out = scratch / "hits"
-    yield Feature(
-        "search `--export`", ["search", tune, "--export", out], lambda: index.export(index.search(tune), out)
-    )
+    yield search("search for a whole file", sample.file)
+    yield search("search for a passage", sample.passage)
+    yield search("search for a score", sample.score)
+    yield search("search for a pitch track", sample.pitch_track)
+    yield search("search for a recording", sample.recording)
+    yield search("find", figure, "find")
+    yield search("find `--across-parts`", figure, "find", across_parts=True)
+    for form in ("midi", "svg"):
+        yield Feature(
+            f"search `--export`, {form}",
+            ["search", tune, "--export", scratch / "hits", "--export-as", form],
+            lambda form=form: index.export(index.search(tune), scratch / "hits", format=form),
+            once=form == "svg",
+        )
     yield Feature("patterns search", ["patterns", "search", tune], lambda: index.search_patterns(tune))
-    yield Feature(
-        "patterns list ID",
-        ["patterns", "list", piece],
-        lambda: index.patterns(piece)[:],
-        ("piece", {"id": piece}),
-    )
-    where = "occurrences:>=4 size:[8 TO 30]"
+    route = Route("similar", {"id": sample.id})
+    yield Feature("similar", ["similar", sample.id], lambda: index.similar(sample.id), route)
+
+
+def look_ups(index: Index, sample: Sample) -> Iterator[Feature]:
+    tune, file, piece, where = sample.tune, sample.file, sample.id, "occurrences:>=4 size:[8 TO 30]"
+    route = Route("piece", {"id": piece})
+    yield Feature("patterns list ID", ["patterns", "list", piece], lambda: index.patterns(piece)[:], route)
     yield Feature(
         "patterns list `--where`, 50",
         ["patterns", "list", "--where", where, "--top", 50],
         lambda: index.patterns(where=where)[:50],
-        ("patterns", {"where": where, "limit": 50}),
+        Route("patterns", {"where": where, "limit": 50}),
     )
     yield Feature(
         "patterns show", ["patterns", "show", sample.pattern], lambda: index.pattern(sample.pattern)
     )
-    yield Feature("browse 50 pieces", [], lambda: index.pieces()[:50], ("pieces", {"limit": 50}))
-    yield Feature("similar", ["similar", piece], lambda: index.similar(piece), ("similar", {"id": piece}))
+    yield Feature("browse 50 pieces", [], lambda: index.pieces()[:50], Route("pieces", {"limit": 50}))
+    route = Route("engraving", {}, body={"id": piece, "start": 10, "end": 18})
+    yield Feature("engrave 8 seconds", [], lambda: index.engrave(piece, start=10, end=18).svg(), route)
     yield Feature("discover", ["discover", file], lambda: polyindex.discover(file))
     yield Feature("notes", ["notes", file], lambda: read_notes(file))
+    yield Feature("notes of a score", ["notes", sample.score], lambda: read_notes(sample.score))
     yield Feature("words", ["words", tune], lambda: melody_to_words(read_melody(tune), index.profile))
-    yield Feature("info", ["info"], index.info, ("info", {}))
-    yield Feature("check", ["check"], index.check, once=True)
-    yield Feature(
+    yield Feature("info", ["info"], index.info, Route("info", {}))
+
+
+def whole_collections(index: Index, sample: Sample, some: str, scratch: Path) -> Iterator[Feature]:
+    def once(name: str, command: list[object], call: Callable[[], Any]) -> Feature:
+        return Feature(name, command, call, once=True)
+
+    made, folders, music = scratch / "made", index.snapshot.ledger_overview.folders, sample.file.parent
+    queries, qrels = made / "queries.jsonl", made / "qrels.txt"
+    yield once("check", ["check"], index.check)
+    yield once(
         "make-queries, 50",
         ["make-queries", scratch / "also made", "--count", 50],
         lambda: polyindex.make_queries(index, count=50).write(made),
-        once=True,
     )
-    yield Feature(
+    yield once(
         "evaluate, 50",
         ["evaluate", "--queries", queries, "--qrels", qrels],
         lambda: polyindex.evaluate(index, queries, qrels),
-        once=True,
     )
-    yield Feature(
+    yield once(
         "duplicates `--against`, 10",
-        ["duplicates", "--against", file.parent],
-        lambda: index.duplicates(against=file.parent),
-        once=True,
+        ["duplicates", "--against", music],
+        lambda: index.duplicates(against=music),
     )
-    yield Feature("duplicates", [], index.duplicates, once=True)
-    unchanged = ["index", *folders, "--no-patterns"]
-    yield Feature("index, nothing changed", unchanged, lambda: index.add(*folders, patterns=False), once=True)
+    yield once(
+        "duplicates, some pieces", ["duplicates", "--where", some], lambda: index.duplicates(where=some)
+    )
+    page = scratch / "catalogue.html"
+    yield once(
+        "catalogue, some pieces",
+        ["catalogue", "--where", some, "--html", page],
+        lambda: index.catalogue(where=some).write_html(page),
+    )
+    yield once("split, some pieces", ["split", "--where", some], lambda: index.split(where=some))
+    yield once(
+        "index, nothing changed",
+        ["index", *folders, "--no-patterns"],
+        lambda: index.add(*folders, patterns=False),
+    )
+
+
+def some_pieces(index: Index) -> str:
+    """A filter that `SOME_PIECES` pass, or a few more."""
+    sizes = np.sort(index.snapshot.pieces.note_counts[index.snapshot.pieces.live])
+    sizes = sizes[max(len(sizes) - SOME_PIECES, 0) // 2 :][:SOME_PIECES]
+    return f"notes:[{sizes[0]} TO {sizes[-1]}]"
 
 
 def cell(seconds: list[float]) -> str:
@@ -140,20 +227,23 @@ def cell(seconds: list[float]) -> str:
 
 
 def measure(index: Index, samples: list[Sample], scratch: Path) -> dict[str, list[str]]:
-    cells, where = {}, {"POLYINDEX": str(index.path)}
+    cells, where, some = {}, {"POLYINDEX": str(index.path)}, some_pieces(index)
     with serve(index.path) as address, httpx.Client(base_url=address, timeout=600, trust_env=False) as client:
-        for cases in zip(*(features(index, sample, scratch) for sample in samples), strict=True):
+        for cases in zip(*(features(index, sample, some, scratch) for sample in samples), strict=True):
             first, cases = cases[0], cases[:1] if cases[0].once else cases
             calls = [timed(case.call)[1] for case in cases]
             command = [run_command(*first.command, **where).seconds] if first.command else []
-            answers = [timed(client.get, f"/api/{c.route[0]}", params=c.route[1]) for c in cases if c.route]
-            requests = [seconds for answer, seconds in answers if answer.raise_for_status()]
+            requests = [timed(case.route.ask, client)[1] for case in cases if case.route]
             cells[first.name] = [cell(command), cell(calls), cell(requests)]
     extra = Path(shutil.copy(samples[0].file, scratch / "one more.mid"))
     added = run_command("index", extra, "--no-patterns", **where), run_command("remove", extra.name, **where)
     calls = timed(index.add, extra, patterns=False)[1], timed(index.remove, extra.name)[1]
-    for name, run, seconds in zip(("index one more file", "remove"), added, calls, strict=True):
+    for name, run, seconds in zip(("index one more file", "remove it"), added, calls, strict=True):
         cells[name] = [cell([run.seconds]), cell([seconds]), ""]
+    copy = shutil.copytree(index.path, scratch / "copy", ignore=shutil.ignore_patterns("*LOCK"))
+    removed = run_command("remove", samples[0].id, "--index", copy).seconds
+    cells["remove an old piece"] = [cell([removed]), cell([timed(Index(copy).remove, samples[1].id)[1]]), ""]
+    shutil.rmtree(copy)
     return cells
 
 
@@ -169,7 +259,7 @@ def start_up(index: Index, samples: list[Sample], scratch: Path) -> Iterator[lis
     empty_cache, fresh = {"NUMBA_CACHE_DIR": str(scratch / "kernels")}, scratch / "fresh"
     for name, words in (("index", ["index", samples[0].file.parent, "--index"]), ("search", search)):
         yield [
-            f"the first `{name}` ever, which compiles",
+            f"the first `{name}` ever",
             f"{run_command(*words, fresh, **empty_cache).seconds:.1f}",
         ]
 
