@@ -23,7 +23,7 @@ LAYERS = [
     "polyindex.indexing polyindex.search polyindex.catalogue",
     "polyindex.index",
     "polyindex.evaluation",
-    "polyindex.demo polyindex.web",
+    "polyindex.demo polyindex.rehearsal polyindex.web",
     "polyindex.cli",
     "polyindex.__main__ polyindex",
 ]

@@ -54,6 +54,7 @@ def index_command(
     json: JsonOption = False,
 ) -> None:
     """Index music, or bring the index up to date with it. With --metadata alone, only fields change."""
+    from polyindex.rehearsal import compile_searches
     from polyindex.store.commits import MARKER
 
     paths, index = paths or [], only_index(indexes)
@@ -68,6 +69,8 @@ def index_command(
         with opened, show_progress() as progress:
             options: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "progress": progress}
             summary = opened.add(*paths, patterns=patterns, metadata=metadata, dry_run=dry_run, **options)
+            if not dry_run:
+                compile_searches(opened, jobs, progress)
             held = opened.snapshot.commit.shard
     _tell_problems(summary, dry_run)
     if json:
