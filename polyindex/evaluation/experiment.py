@@ -129,7 +129,9 @@ def choose_entrants(methods: list[Any], runs: Any, shared: Options, *, has_queri
     """With no method, it is the default one, unless there are runs to compare and no queries to search."""
     entrants = parse_entrants(methods, runs, shared)
     if all(each.method.name == RUN for each in entrants) and (has_queries or not entrants):
-        return parse_entrants([Options.method], runs, shared)
+        entrants = parse_entrants([Options.method], runs, shared)
+    if shared.match != Options.match and all(each.method.options.match != shared.match for each in entrants):
+        raise InputError(f"no method here uses match '{shared.match}': it works with melody and patterns")
     return entrants
 
 

@@ -98,8 +98,6 @@ def parse_entrants(methods: list[Any], runs: Any, shared: Options) -> list[Entra
     listed = (pair for given in methods for pair in _listed(given, _is_one_method))
     entrants = [_labelled(_parse(each, shared), label) for label, each in listed]
     entrants += [_labelled(_parse_run(each, shared), label) for label, each in _listed(runs, _is_one_run)]
-    if shared.match != Options.match and all(each.method.options.match != shared.match for each in entrants):
-        raise InputError(f"no method here uses match '{shared.match}': it works with melody and patterns")
     distinct: dict[str, Entrant] = {}
     for entrant in entrants:
         if entrant not in distinct.values():
