@@ -20,7 +20,8 @@ from discovery.mtps import mtps_by_band, ranked_vectors
 from discovery.points import Packing
 from discovery.trawling import compact_runs
 from polyindex.patterns import mirex, plots
-from polyindex.patterns.finding import load_preset, texture_of
+from polyindex.patterns.finding import load_preset
+from polyindex.patterns.textures import texture_of
 
 TICKS = 48  # in a crotchet
 QUAVER, BAR_OF_K331 = TICKS // 2, 3 * TICKS

@@ -14,7 +14,9 @@ from discovery.texture import Texture
 from discovery.walking import Attempts, Points, Rules, follow
 from kernel_tools.arrays import Floats, Ints
 
-_TRANSFORMS = {"": (1, 1.0), "inversion": (-1, 1.0), "augmentation": (1, 2.0), "diminution": (1, 0.5)}
+#: The direction and the pace of each.
+TRANSFORMS = {"": (1, 1.0), "inversion": (-1, 1.0), "augmentation": (1, 2.0), "diminution": (1, 0.5)}
+TRANSFORMS |= {"inverted augmentation": (-1, 2.0), "inverted diminution": (-1, 0.5)}
 _ROUNDING = 1e-6
 _ANCHORS = 4
 FOURTH, FIFTH, OCTAVE = 3, 4, 7  # steps
@@ -37,9 +39,15 @@ class Following:
 
 
 class Follower:
-    """Follows patterns through a texture. With `melodic`, a line may bend by a step, as tonal answers do."""
+    """Follows patterns through a texture. With `melodic`, a line may bend by a step, as tonal answers do.
 
-    def __init__(self, texture: Texture, settings: Following, *, melodic: bool) -> None:
+    With `tokens`, a note of the pattern is tried only against the points that have the same one.
+    """
+
+    def __init__(
+        self, texture: Texture, settings: Following, *, melodic: bool, tokens: Ints | None = None
+    ) -> None:
+        self._tokens, self._phases = tokens, 2 * texture.points[:, 0] % max(texture.ticks, 1)
         self.texture, self._pitches = texture, texture.pitches
         self._piece = Points(texture.times, self._pitches)
         self._rules = Rules(*settings.timing(texture), settings.miss, settings.patience, bend=int(melodic))
@@ -58,17 +66,11 @@ class Follower:
 
         With `head`, only places that match within that many first notes are tried.
         """
-        direction, pace = _TRANSFORMS[transform]
+        direction, pace = TRANSFORMS[transform]
         piece_times, start = self.texture.times, self.texture.times[indices[0]]
         times, pitches = start + (piece_times[indices] - start) * pace, self._pitches[indices] * direction
-        anchors = np.unique(np.arange(_ANCHORS) * (min(head or len(indices), len(indices)) - 1) // _ANCHORS)
-        possible = np.ones((len(anchors), len(piece_times)), bool)
-        if ticks := self.texture.ticks:
-            # An occurrence keeps its place in the beat, to the quaver.
-            phases = np.round(2 * ticks * times[anchors]).astype(np.int64) % ticks
-            possible = phases[:, None] == 2 * self.texture.points[:, 0] % ticks
-        chosen, targets = np.divmod(np.flatnonzero(possible), len(piece_times))
-        query, sources = Points(times, pitches), anchors[chosen]
+        sources, targets = self._anchors(indices[:head], times)
+        query = Points(times, pitches)
         earnings, _ = self._align(query, sources, targets, self._rules, keep=0)
         good = np.flatnonzero(earnings >= least)
         # Of parts that double each other, the one nearest in pitch stands for the occurrence.
@@ -76,6 +78,22 @@ class Follower:
         good = good[np.lexsort((shifts, piece_times[targets[good]], sources[good], -earnings[good]))]
         room = min(len(good), int(2 * len(piece_times) / max(least, 1)) + 1)
         return self._align(query, sources[good], targets[good], self._rules, keep=room)[1]
+
+    def _anchors(self, head: Ints, times: Floats) -> tuple[Ints, Ints]:
+        """Notes of a pattern's head, which is due at `times`, each with a point that may be its image."""
+        if self._tokens is None:
+            anchors = np.unique(np.arange(_ANCHORS) * (len(head) - 1) // _ANCHORS)
+            possible = np.ones((len(anchors), len(self.texture)), bool)
+        else:
+            anchors = np.arange(0, len(head) - 2, 2)
+            possible = self._tokens[head[anchors], None] == self._tokens
+        if ticks := self.texture.ticks:
+            # An occurrence keeps its place in the beat, to the quaver.
+            possible &= (np.round(2 * ticks * times[anchors]).astype(np.int64) % ticks)[
+                :, None
+            ] == self._phases
+        chosen, targets = np.divmod(np.flatnonzero(possible), len(self.texture))
+        return anchors[chosen], targets
 
     def _align(
         self, query: Points, sources: Ints, targets: Ints, rules: Rules, keep: int
@@ -90,14 +108,14 @@ class Follower:
         found = rows >= 0
         credits = found.astype(float)
         if self._rules.bend:
-            shifts = self._pitches[rows] - self._pitches[indices] * _TRANSFORMS[transform][0]
+            shifts = self._pitches[rows] - self._pitches[indices] * TRANSFORMS[transform][0]
             columns = np.where(found, np.arange(len(indices)), found.argmax(axis=1)[:, None])
             shifts = np.take_along_axis(shifts, np.maximum.accumulate(columns, axis=1), axis=1)
             tonal = np.minimum(shifts[:, 1:], shifts[:, :-1]) % OCTAVE == FOURTH
             credits[:, 1:] -= (shifts[:, 1:] != shifts[:, :-1]) * np.where(tonal, _TONAL_BEND, _OTHER_BEND)
             # A long note that is met by a passing one is a coincidence. Last notes are of any length.
             lengths = self.texture.ends - self.texture.times
-            clipped = lengths[rows] < _CLIPPED * lengths[indices] * _TRANSFORMS[transform][1]
+            clipped = lengths[rows] < _CLIPPED * lengths[indices] * TRANSFORMS[transform][1]
             credits[:, :-1] *= np.where(clipped[:, :-1], 1 / 2, 1)
         return credits
 

@@ -7,6 +7,8 @@ import numpy as np
 from discovery.texture import Texture
 from kernel_tools.arrays import Ints
 
+FULL = 0.9  # the score of a full statement
+
 
 @dataclass(frozen=True, eq=False)
 class Match:
@@ -15,7 +17,7 @@ class Match:
     indices: Ints  # its points in the piece
     score: float = 1.0  # from 0 to 1
     exact: bool = True  # whether it is the whole exemplar, translated
-    transform: str = ""  # "inversion", "augmentation", "diminution", "tonal answer", or empty
+    transform: str = ""  # "tonal answer", or one of `discovery.following.TRANSFORMS`
     images: Ints | None = None  # what stands for each point of the exemplar, or -1; None for a time window
 
 

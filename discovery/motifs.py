@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from discovery.following import Following
 from discovery.found import Found, Match, rated
-from discovery.lines import breaks, melody
+from discovery.lines import breaks
 from discovery.points import Subsets
 from discovery.texture import Texture
 from discovery.trawling import compact_runs
@@ -64,12 +64,10 @@ class _Moves(NamedTuple):
 
 
 class _Figures:
-    """The candidate figures of a texture's melody. Places and sizes count notes of that line."""
+    """The candidate figures of a melody. Places and sizes count its notes."""
 
-    def __init__(self, texture: Texture, settings: Motifs, following: Following, **trawler: Any) -> None:
-        self._texture, self._settings = texture, settings
-        self._indices = melody(texture)
-        self._line = line = texture.take(self._indices)
+    def __init__(self, line: Texture, settings: Motifs, following: Following, **trawler: Any) -> None:
+        self._line, self._settings = line, settings
         self._gaps, self._steps, self._breaks = np.diff(line.times), np.diff(line.pitches), breaks(line)
         jitter, rubato = following.timing(line)
         self._slack = jitter + rubato * self._gaps
@@ -132,12 +130,12 @@ class _Figures:
         return np.asarray(means / np.maximum(means.std(axis=0), _ROUNDING))
 
     def _notes_of(self, number: int) -> Ints:
-        """A row of points of the texture for each variant of a figure."""
-        return self._indices[self._variants[number][:, None] + np.arange(self._sizes[number])]
+        """A row of notes for each variant of a figure."""
+        return np.asarray(self._variants[number][:, None] + np.arange(self._sizes[number]))
 
     def choose(self, weights: Floats) -> list[Found]:
         """The motifs, weightiest first. A figure passed over joins the category that covers most of it."""
-        owners = np.full(len(self._texture), -1)
+        owners = np.full(len(self._line), -1)
         motifs: list[Found] = []
         for number in np.argsort(-(self._traits() @ weights), kind="stable").tolist():
             if len(motifs) == self._settings.count:
@@ -150,7 +148,7 @@ class _Figures:
             exemplar, matches = self._phrased(number)
             if len(matches) > 1:
                 owners[notes[owners[notes] < 0]] = len(motifs)
-                motifs.append(rated(self._texture, exemplar, "motif", matches))
+                motifs.append(rated(self._line, exemplar, "motif", matches))
         return motifs
 
     def _phrased(self, number: int) -> tuple[Ints, list[Match]]:
@@ -166,7 +164,7 @@ class _Figures:
         model = list(cuts.values())[forms.index(usual)]
         exemplar = np.arange(*usual) + model
         matches = [self._compared(exemplar, place - model, *cut) for cut, place in sorted(cuts.items())]
-        return self._indices[exemplar], [match for match in matches if match]
+        return exemplar, [match for match in matches if match]
 
     def _clearest(self, cut: int, earliest: int, latest: int) -> int:
         choices = np.arange(max(earliest, 0), min(latest, len(self._line)) + 1)
@@ -185,14 +183,14 @@ class _Figures:
         timely = np.abs(self._gaps[moves] - self._gaps[moves + shift]) <= self._slack[moves]
         earned = 1 + np.sum([timely, np.sign(ours) == np.sign(theirs), ours == theirs]) / 3
         score = float(earned / max(len(exemplar), stop - start))
-        images = np.where(shared, self._indices[np.clip(exemplar + shift, start, stop - 1)], -1)
+        images = np.where(shared, exemplar + shift, -1)
         exact = score == 1 and not inverted
-        return Match(self._indices[start:stop], score, exact, "inversion" if inverted else "", images)
+        return Match(np.arange(start, stop), score, exact, "inversion" if inverted else "", images)
 
 
-def find_motifs(texture: Texture, settings: Motifs, following: Following, **trawler: Any) -> list[Found]:
-    """The motifs of the melody. `trawler` holds the arguments of `compact_runs`."""
-    figures = _Figures(texture, settings, following, **trawler)
+def find_motifs(melody: Texture, settings: Motifs, following: Following, **trawler: Any) -> list[Found]:
+    """The motifs of a melody. `trawler` holds the arguments of `compact_runs`."""
+    figures = _Figures(melody, settings, following, **trawler)
     return figures.choose(np.array(astuple(settings.weights))) if len(figures) else []
 
 

@@ -6,7 +6,7 @@ that it belongs to. Notes that double each other at the unison become one point.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +55,16 @@ class Texture:
         return replace(self, **{name: getattr(self, name)[selection] for name in columns})
 
 
+class Placed(NamedTuple):
+    """Every note of a piece, in its own order, with its tick and pitch and the other fields of `Texture`."""
+
+    points: Ints
+    times: Floats
+    ends: Floats
+    parts: Ints
+    ticks: int
+
+
 def find_grid(beats: Floats, share: float) -> int:
     """Ticks in a crotchet, or 0 if less than `share` of the onsets are on a grid.
 
@@ -81,26 +91,33 @@ def lag_of(beats: Floats) -> float:
     return float(np.median(lags[slots == np.bincount(slots - slots.min()).argmax() + slots.min()]))
 
 
-def written_texture(beats: Floats, lengths: Floats, pitches: Ints, parts: Ints, ticks: int) -> Texture:
-    """The texture of notes on a grid of `ticks` to the crotchet. Times are in crotchets."""
+def written(beats: Floats, lengths: Floats, pitches: Ints, parts: Ints, ticks: int) -> Placed:
+    """Notes on a grid of `ticks` to the crotchet. Times are in crotchets."""
     places = np.round(beats * ticks).astype(np.int64)
-    return _merged(places, places / ticks, beats + lengths, pitches, parts, ticks)
+    return Placed(np.c_[places, pitches], places / ticks, beats + lengths, parts, ticks)
 
 
-def played_texture(onsets: Floats, lengths: Floats, pitches: Ints, parts: Ints, spread: float) -> Texture:
-    """The texture of notes sorted by onset. Notes at most `spread` seconds apart are one chord."""
+def played(onsets: Floats, lengths: Floats, pitches: Ints, parts: Ints, spread: float) -> Placed:
+    """Notes sorted by onset. Notes at most `spread` seconds apart are one chord."""
     fresh = np.diff(onsets, prepend=-np.inf) > spread
     events = np.cumsum(fresh) - 1
     # A smear of notes with no gap in it, as in a glissando or a busy band, is cut into short chords.
     slices = (onsets - onsets[fresh][events]) // (3 * spread)
     fresh[1:] |= slices[1:] != slices[:-1]
     events = np.cumsum(fresh) - 1
-    return _merged(events, onsets[fresh][events], onsets + lengths, pitches, parts, 0)
+    return Placed(np.c_[events, pitches], onsets[fresh][events], onsets + lengths, parts, 0)
 
 
-def _merged(places: Ints, times: Floats, ends: Floats, pitches: Ints, parts: Ints, ticks: int) -> Texture:
-    order = np.lexsort((parts, pitches, places))
-    points = np.stack((places[order], pitches[order]), axis=1)
-    distinct = np.concatenate(([True], (points[1:] != points[:-1]).any(axis=1)))
-    notes = order[distinct]
-    return Texture(points[distinct], times[notes], ends[notes], parts[notes], notes, ticks)
+def merged(placed: Placed) -> Texture:
+    """The notes as a point set."""
+    order = np.lexsort((placed.parts, *placed.points.T[::-1]))
+    points = placed.points[order]
+    notes = order[np.concatenate(([True], (points[1:] != points[:-1]).any(axis=1)))]
+    return Texture(
+        placed.points[notes],
+        placed.times[notes],
+        placed.ends[notes],
+        placed.parts[notes],
+        notes,
+        placed.ticks,
+    )

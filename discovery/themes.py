@@ -1,80 +1,110 @@
-"""Themes: what opens a piece or one of its sections, for as long as it comes back elsewhere."""
+"""Themes: lines that enter as something new, stand out, and come back.
+
+The candidates are the stretches of SIARCT's patterns in the lines of the parts (`discovery.repeats`). The
+best start (`discovery.traits`) is followed through its phrase and through the piece (`discovery.tracing`),
+the candidates that its statements cover join its category, and so on.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from discovery.following import Follower, support
-from discovery.found import Found, rated
-from discovery.lines import melody
-from kernel_tools.arrays import Ints, Mask
+from discovery.following import Following
+from discovery.found import Found
+from discovery.lines import Lines
+from discovery.tracing import Extent, Tracer
+from discovery.traits import HEAD, Starts, ThemeTraits
+from kernel_tools.arrays import Floats, Mask
 
-_HEAD = 8  # notes by which a theme's opening is recognised
+_FEWEST = 2  # themes that the shortest piece may have
+_SPARE = 6  # lines that are traced beyond the themes wanted, and half as many again
+_OPENING = 3.0  # seconds; a start belongs to a better theme if that sounds through half of these
+_CLAIMED = 0.8  # of a statement; the next theme may start under its last notes
+_MOSTLY_KNOWN = 0.45  # a line with this share of its time under better themes is no theme of its own
 
 
 @dataclass(frozen=True)
-class Themes:
+class Themes(Extent):
     """What counts as a theme. See ``[themes]`` in config/presets/default.toml."""
 
     count: int
-    min_size: int
-    max_size: int
-    line_size: int
-    fidelity: float
-    line_fidelity: float
+    short_piece: float
+    seconds_each: float
+    presence: float
+    lateness: float
+    least_importance: float
+    weights: ThemeTraits
 
 
-def find_themes(chordal: Follower, melodic: Follower, sections: list[Found], settings: Themes) -> list[Found]:
-    """The themes at the start of the melody and of the `sections`."""
-    texture, tune = chordal.texture, melody(chordal.texture)
-    covered = np.zeros(len(texture), bool)
-    themes: list[Found] = []
-    for start in np.unique(tune.searchsorted([0, *(each.indices[0] for each in sections)])).tolist():
-        line = tune[start : start + settings.line_size]
-        if len(themes) == settings.count:
+def find_themes(lines: Lines, settings: Themes, following: Following, taken: Floats) -> list[Found]:
+    """The themes, most important first, as points of ``lines.texture``. None starts in the spans `taken`."""
+    if len(lines.texture) < 2 * HEAD or not settings.count:
+        return []
+    starts = Starts(lines)
+    further = max(starts.new_seconds() - settings.short_piece, 0) // settings.seconds_each
+    count = min(settings.count, _FEWEST + int(further))
+    merits, tracer = starts.weighed(settings.weights), Tracer(lines, starts, settings, following)
+    merits[_is_covered(starts.onsets, taken)] = -np.inf
+    rivals = _rivals(starts, merits, tracer, taken, count + count // 2 + _SPARE)
+    weighed = [(merit + _standing(theme, starts, settings), theme) for merit, theme in rivals]
+    weighed.sort(key=lambda pair: -pair[0])
+    # A piece that has no subject has its best theme, however faint.
+    enough = [theme for importance, theme in weighed if importance >= settings.least_importance]
+    return (enough or [theme for _, theme in weighed[: not len(taken)]])[:count]
+
+
+def _rivals(
+    starts: Starts, merits: Floats, tracer: Tracer, taken: Floats, most: int
+) -> list[tuple[float, Found]]:
+    """The best starts that lie apart, each with its merit and traced to a theme."""
+    waiting = np.argsort(-merits, kind="stable")[: np.isfinite(merits).sum()]
+    rivals: list[tuple[float, Found]] = []
+    for _ in range(2 * most):
+        if len(rivals) == most or not len(waiting):
             break
-        if len(line) < settings.min_size or covered[line[:_HEAD]].mean() > 0.5:
-            continue
-        indices = _independent(chordal, line[0], sections, settings) if texture.ticks else line[:0]
-        if len(indices):
-            matches = chordal.occurrences(indices, settings.fidelity)
-        elif not texture.ticks or start == 0:
-            indices = _recurring(melodic, line, settings)
-            matches = melodic.occurrences(indices, settings.line_fidelity)
-        else:
-            continue
-        if len(matches) > 1:
-            themes.append(rated(texture, indices, "theme", matches))
-            covered[themes[-1].cover] = True
-    return themes
+        joins, theme = starts.heads[waiting] == starts.heads[waiting[0]], tracer.theme_from(waiting[0])
+        if theme and _is_fresh(theme, starts, taken):
+            firsts, lasts = _spans(theme, starts).T
+            taken = np.concatenate((taken, np.c_[firsts, firsts + _CLAIMED * (lasts - firsts)]))
+            joins |= _is_covered(starts.onsets[waiting], taken)
+            theme.category_size = len(np.unique(starts.heads[waiting[joins]]))
+            rivals.append((float(merits[waiting[0]]), theme))
+        waiting = waiting[~joins]
+    return rivals
 
 
-def _recurring(follower: Follower, line: Ints, settings: Themes) -> Ints:
-    """As much of the line's start as comes back anywhere, or else all of it."""
-    others = follower.alignments(line, settings.min_size / 2, head=2 * _HEAD)[1:]
-    sizes = np.flatnonzero(support(follower.credits(line, others), settings.line_fidelity)[0])
-    return line[: sizes[-1]] if sizes.max(initial=0) >= settings.min_size else line
+def _is_fresh(theme: Found, starts: Starts, taken: Floats) -> bool:
+    """Whether a theme is more than a way into better ones, or a variant of them."""
+    first, last = starts.onsets[theme.indices[[0, -1]]]
+    firsts, lasts = _spans(theme, starts).T
+    shares = _filled(first, last, taken), _filled(firsts, lasts, taken).mean()
+    return bool(max(map(float, shares)) < _MOSTLY_KNOWN)
 
 
-def _independent(follower: Follower, start: int, sections: list[Found], settings: Themes) -> Ints:
-    """The music from about `start` that best comes back where no repeat of a whole section brings it."""
-    ticks = follower.texture.points[:, 0]
-    first = ticks.searchsorted(ticks[start])
-    passage = np.arange(first, min(first + settings.max_size, len(ticks)))
-    rows = follower.alignments(passage, settings.min_size * settings.fidelity, head=3 * _HEAD)
-    brought = _repeats_of(passage, sections, len(ticks))
-    fresh = rows[2 * brought[rows].sum(axis=1) < (rows >= 0).sum(axis=1)]
-    weights = np.triu(support(follower.credits(passage, fresh), settings.fidelity), settings.min_size)[:_HEAD]
-    first, stop = np.unravel_index(weights.argmax(), weights.shape)
-    return passage[first:stop] if weights.max() >= 2 * settings.min_size else passage[:0]
+def _standing(theme: Found, starts: Starts, settings: Themes) -> float:
+    """What a theme gains by filling much of the piece, and loses by coming late."""
+    spans = _spans(theme, starts)
+    heard, wait = np.diff(spans).sum(), starts.onsets[theme.indices[0]] - starts.onsets.min()
+    return float(settings.presence * np.log1p(heard) - settings.lateness * np.log1p(wait / _OPENING))
 
 
-def _repeats_of(indices: Ints, sections: list[Found], count: int) -> Mask:
-    """These points, and their images in the sections' occurrences. The last flag is for index -1."""
-    marks = np.zeros(count + 1, bool)
-    marks[indices] = True
-    for section in sections + sections:  # twice, as an image may lie in a section already passed
-        images = np.array([match.images for match in section.matches])
-        marks[images[:, marks[images].any(axis=0)]] = True
-        marks[-1] = False
-    return marks
+def _spans(theme: Found, starts: Starts) -> Floats:
+    """The first and the last onset of each statement."""
+    return np.array([starts.onsets[match.indices[[0, -1]]] for match in theme.matches])
+
+
+def _is_covered(onsets: Floats, spans: Floats) -> Mask:
+    """Whether `spans` fill half of the seconds that follow each onset."""
+    return _filled(onsets, onsets + _OPENING, spans) > 1 / 2
+
+
+def _filled(starts: Floats, ends: Floats, spans: Floats) -> Floats:
+    """The share of the time from each start to its end that lies in any of the `spans`."""
+    if not len(spans):
+        return np.zeros_like(starts)
+    firsts, lasts = spans[spans[:, 0].argsort()].T
+    lasts = np.maximum.accumulate(lasts)
+    firsts = np.maximum(firsts, np.concatenate((firsts[:1], lasts[:-1])))
+    edges = np.stack((firsts, lasts), axis=1).ravel()
+    sums = np.cumsum(np.stack((0 * firsts, lasts - firsts), axis=1))
+    return np.asarray((np.interp(ends, edges, sums) - np.interp(starts, edges, sums)) / (ends - starts))

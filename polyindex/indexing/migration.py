@@ -138,6 +138,10 @@ def _stage(folder: Path, staged: Path, jobs: int | None, progress: Progress) -> 
         writer.state.metadata_fields = sorted({*writer.state.metadata_fields, *commit.metadata_fields})
         writer.commit(ledger)
     _warn_of_commas(ledger)
+    if len(old.patterns):
+        announce(
+            "The stored patterns are the earlier release's, until 'polyindex index' finds today's themes."
+        )
     return staged
 
 
@@ -199,4 +203,5 @@ def _upgraded(piece: Stored, entry: Entry) -> Stored:
     if header["title"] == PurePosixPath(entry.id).stem:  # the file had none
         header["title"] = ""
     kept = {name: old[name] for name in ("notes", "seconds", "track_names", "warnings")}
-    return piece._replace(details=described({"header": {**header, "fields": {}}, **kept}, entry, ""))
+    details = described({"header": {**header, "fields": {}}, **kept}, entry, "")
+    return piece._replace(details=details, is_outdated=True)

@@ -79,7 +79,7 @@ def read_upload(upload: Upload) -> tuple[Reading, list[Stored]]:
         if old and _digest(old.notes) == _digest(notes):
             if reading.sources.get(label) == label and _is_stored(piece, old, before, label):
                 continue
-            piece = piece._replace(patterns=old.patterns)
+            piece = piece._replace(patterns=old.patterns, is_outdated=old.is_outdated)
         pieces.append(piece)
         reading.written.append(label)
         if notes.warnings:

@@ -27,11 +27,15 @@ class PatternRows(NamedTuple):
 
 
 class Stored(NamedTuple):
-    """A piece. Its `patterns` are None until it has been through discovery."""
+    """A piece. Its `patterns` are None until it has been through discovery.
+
+    Those of an earlier release are outdated: they stay in use, but the piece awaits today's discovery.
+    """
 
     details: Details
     notes: Notes
     patterns: list[PatternRows] | None = None
+    is_outdated: bool = False
 
     def pattern_records(self, profile: Profile) -> Iterator[Record]:
         """A record for each pattern's exemplar."""
@@ -72,9 +76,11 @@ class Shelf:
             PatternRows(s.details(n), s.members(n)) for s, n in _records_of(self._snapshot.patterns, key)
         ]
         is_discovered = record in segment.entry.discovered
-        return Stored(
-            details, self._read_notes(segment, record, details), patterns if is_discovered else None
+        notes, kept = (
+            self._read_notes(segment, record, details),
+            patterns if is_discovered or patterns else None,
         )
+        return Stored(details, notes, kept, is_outdated=not is_discovered)
 
 
 def _records_of(records: RecordSet, piece_key: int) -> Iterator[tuple[Segment, int]]:

@@ -91,7 +91,7 @@ def index_patterns(drafter: Drafter, preset: "Preset", batch: tuple[MusicSegment
 def _write_patterns(drafter: Drafter, pieces: list[Stored], outcome: Outcome) -> None:
     records = (record for piece in pieces for record in piece.pattern_records(drafter.profile))
     outcome.drafts += drafter.write("pattern", records)
-    outcome.discovered += [id_to_key(piece.details["id"]) for piece in pieces]
+    outcome.discovered += [id_to_key(piece.details["id"]) for piece in pieces if not piece.is_outdated]
 
 
 def amend_records(drafter: Drafter, batch: tuple[MusicSegment, dict[int, Details]]) -> Draft:

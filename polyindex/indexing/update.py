@@ -220,6 +220,7 @@ class Update:
         task = partial(tasks.index_patterns, self._writer.drafter, preset)
         for outcome in self._workers.map(task, work, warm_up=partial(warm_up.patterns, profile, preset)):
             self.summary.patterns += sum(draft.entry.doc_count() for draft in outcome.drafts)
+            self._writer.delete_patterns(outcome.discovered)  # those that an upgrade kept
             self._storer.adopt(outcome)
             for piece_id, cause in outcome.failed.items():
                 warn(f"discovery failed on {piece_id}, which the next run will try again: {cause}")

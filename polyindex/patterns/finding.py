@@ -15,20 +15,24 @@ from discovery.fingerprints import Fingerprinter
 from discovery.following import Follower
 from discovery.found import Found, Match
 from discovery.imitation import find_imitation
+from discovery.lines import melody
 from discovery.motifs import find_motifs
 from discovery.sections import find_sections
-from discovery.spelling import ps13
 from discovery.tecs import cosiatec, found_in, siatec_compress
-from discovery.texture import Texture, find_grid, lag_of, played_texture, written_texture
+from discovery.texture import Texture, merged
 from discovery.themes import find_themes
 from discovery.trawling import compact_runs
-from kernel_tools.arrays import Ints
+from kernel_tools.arrays import Floats, Ints
 from polyindex.errors import InputError
 from polyindex.patterns.presets import Preset, load_preset
 from polyindex.patterns.results import Occurrence, Pattern, Patterns
+from polyindex.patterns.textures import lines_of, place
+from polyindex.store.note_columns import as_stored
 
 __all__ = ["Occurrence", "Pattern", "Patterns", "Preset", "discover", "find_patterns", "load_preset"]
 _LONG_PATTERN = 500  # notes; fingerprinting an ostinato beyond this costs the square of its size
+_ORDER = ("subject", "countersubject", "section", "motif", "pattern")
+_EPISODE = 8  # lengths of a subject for which a fugue is taken to go on after an entry
 _MOSTLY_EPISODE = 0.3  # a repeat with more of its notes in entries than this is just those entries
 
 
@@ -57,33 +61,45 @@ def discover(source: Any, preset: str | PathLike[str] = "default", **overrides: 
 
 
 def find_patterns(notes: Notes, preset: Preset) -> Patterns:
-    """The patterns of `notes`. A piece of more than ``preset.max_points`` points is searched in windows."""
+    """The patterns of `notes`. More than ``preset.max_points`` points are searched in windows.
+
+    Times are taken at the precision of the index, so that a file and its stored notes give the same.
+    """
     if not len(notes):
         return Patterns((), notes)
-    texture = texture_of(notes, preset)
-    windows = -(-len(texture) // preset.max_points)
-    bounds = np.arange(windows + 1) * len(texture) // windows
-    locator = _Locator(notes)
-    patterns, limits = [], [f"searched in {windows} separate windows of {bounds[1]:,} notes"] * (windows > 1)
-    for start, stop in pairwise(bounds):
-        window = texture.take(slice(start, stop))
-        patterns += [locator.pattern(found, window.notes) for found in _run(window, preset, limits)]
-    patterns.sort(key=lambda pattern: -pattern.rating)
+    stored, limits = as_stored(notes), list[str]()
+    placed, locator = place(stored, preset), _Locator(stored)
+    texture = melody(lines_of(stored, placed)) if preset.method == "motifs" else merged(placed)
+    patterns = [
+        locator.pattern(found, window.notes)
+        for window in _windows(texture, preset.max_points, limits)
+        for found in _run(window, preset, limits)
+    ]
+    patterns.sort(key=_precedence)
+    if preset.method == "themes":
+        subjects = [pattern for pattern in patterns if pattern.kind != "section"]
+        lines = lines_of(stored, placed)
+        themes = find_themes(lines, preset.themes, preset.following, _fugal_spans(subjects))
+        patterns[len(subjects) : len(subjects)] = [locator.pattern(t, lines.texture.notes) for t in themes]
     return Patterns(tuple(patterns), notes, "; ".join(dict.fromkeys(limits)))
 
 
-def texture_of(notes: Notes, preset: Preset) -> Texture:
-    """The piece as points: on its beat grid if it has one, and spelled as the file spells it if it does."""
-    if not len(notes):
-        raise InputError("the piece has no pitched notes")
-    pitches = notes.morphetic.astype(np.int64)
-    if not pitches.all():
-        pitches = np.where(pitches, pitches, ps13(notes.pitch))
-    parts, beats = notes.part, notes.beat
-    for aligned in (beats, beats - lag_of(beats)):
-        if ticks := find_grid(aligned, preset.grid_share):
-            return written_texture(aligned, notes.beat_duration, pitches, parts, ticks)
-    return played_texture(notes.onset, notes.duration, pitches, parts, preset.chord_spread)
+def _precedence(pattern: Pattern) -> tuple[int, float]:
+    """Subjects come in their order, and other patterns kind by kind with the best rated first."""
+    return _ORDER.index(pattern.kind), pattern.indices[0] if pattern.kind == "subject" else -pattern.rating
+
+
+def _windows(texture: Texture, most: int, limits: list[str]) -> list[Texture]:
+    count = -(-len(texture) // most)
+    bounds = np.arange(count + 1) * len(texture) // count
+    limits += [f"searched in {count} separate windows of {bounds[1]:,} notes"] * (count > 1)
+    return [texture.take(slice(start, stop)) for start, stop in pairwise(bounds)]
+
+
+def _fugal_spans(subjects: list[Pattern]) -> Floats:
+    """The seconds that belong to the entries of subjects, and to the episodes around them."""
+    spans = [(each.start, each.end) for subject in subjects for each in subject.occurrences]
+    return np.array([(start, end + _EPISODE * (end - start)) for start, end in spans]).reshape(-1, 2)
 
 
 def fingerprinter_of(texture: Texture, preset: Preset) -> Fingerprinter:
@@ -109,24 +125,21 @@ def _run(texture: Texture, preset: Preset, limits: list[str]) -> list[Found]:
     if preset.method == "motifs":
         return find_motifs(texture, preset.motifs, preset.following, **preset.trawler)
     if preset.method == "themes":
-        return _sections_and_themes(texture, preset)
+        return _subjects_and_sections(texture, preset)
     compress = cosiatec if preset.method == "cosiatec" else siatec_compress
     return found_in(points, compress(points), segments=preset.segments)
 
 
-def _sections_and_themes(texture: Texture, preset: Preset) -> list[Found]:
-    """Grow SIARCT's patterns into sections, and add a fugue's subjects or else the themes that open them."""
-    chordal, melodic = (Follower(texture, preset.following, melodic=melodic) for melodic in (False, True))
+def _subjects_and_sections(texture: Texture, preset: Preset) -> list[Found]:
+    """Grow SIARCT's patterns into sections, and add a fugue's subjects."""
+    follower = Follower(texture, preset.following, melodic=False)
     seeds = compact_runs(texture.points, **preset.trawler)
-    repeats = find_sections(chordal, seeds, preset.sections, alike=preset.c, threshold=preset.inexact)
-    subjects = find_imitation(melodic, preset.fugues)
+    repeats = find_sections(follower, seeds, preset.sections, alike=preset.c, threshold=preset.inexact)
+    subjects = find_imitation(texture, preset.fugues, preset.following)
     in_entries = np.zeros(len(texture), bool)
     for subject in subjects:
         in_entries[subject.cover] = True
-    repeats = [repeat for repeat in repeats if in_entries[repeat.indices].mean() < _MOSTLY_EPISODE]
-    if subjects and texture.ticks:
-        return subjects + repeats
-    return subjects + repeats + find_themes(chordal, melodic, repeats, preset.themes)
+    return subjects + [repeat for repeat in repeats if in_entries[repeat.indices].mean() < _MOSTLY_EPISODE]
 
 
 class _Locator:
@@ -148,11 +161,18 @@ class _Locator:
             shifts = (self._pitches[indices, None] - self._pitches[exemplar[:64]]).ravel()
         else:
             shifts = (self._pitches[note_of[match.images]] - self._pitches[exemplar])[match.images >= 0]
-        if match.transform == "inversion":
+        if match.transform.startswith("inver"):
             shifts = shifts[:1]
         transposition = int(np.bincount(shifts + 256).argmax()) - 256
-        start, end = float(self._onsets[indices[0]]), float(self._ends[indices].max())
+        start, end = round(self._onsets.item(indices[0]), 3), round(float(self._ends[indices].max()), 3)
         bar = self._bars.item(indices[0])
         return Occurrence(
-            indices.tolist(), start, end, bar, transposition, match.score, match.exact, match.transform
+            indices.tolist(),
+            start,
+            end,
+            bar,
+            transposition,
+            round(match.score, 3),
+            match.exact,
+            match.transform,
         )

@@ -12,9 +12,10 @@ from discovery import categorise, p2_scores, similarity_matrix
 from kernel_tools.arrays import Floats, Ints
 from polyindex.errors import InputError
 from polyindex.extras import require
-from polyindex.patterns.finding import fingerprinter_of, texture_of, trawled
+from polyindex.patterns.finding import fingerprinter_of, trawled
 from polyindex.patterns.presets import Preset
 from polyindex.patterns.results import Patterns
+from polyindex.patterns.textures import texture_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

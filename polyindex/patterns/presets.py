@@ -15,11 +15,12 @@ from discovery.trawling import Region
 from polyindex.config_files import overlay, read_named, validate
 from polyindex.errors import InputError
 
-_SHARES = {"a", "c", "inexact", "grid_share", "rubato", "fidelity", "line_fidelity", "loyalty"}
+_SHARES = {"a", "c", "inexact", "grid_share", "rubato", "fidelity", "loyalty"}
 _SHARES |= {"min_share", "leeway", "overlap"}
 # By the last part of a setting's name. Weights may be anything, and other numbers 0 or more.
 _LEAST = {"r": 1, "a": 0.01, "b": 2, "max_points": 100, "chord_spread": 0.001, "successors": 1, "ticks": 1}
-_LEAST |= {"min_size": 3, "max_size": 4, "line_size": 3, "usual_length": 0.1, "fidelity": 0.1, "witnesses": 1}
+_LEAST |= {"min_size": 3, "max_size": 4, "usual_length": 0.1, "fidelity": 0.1, "witnesses": 1}
+_LEAST |= {"seconds_each": 0.1, "usual_seconds": 0.1}
 _MOST = {"r": 100, "max_size": 256, "successors": 100, "jitter": 10} | dict.fromkeys(_SHARES, 1)
 _LARGEST = 10**9
 

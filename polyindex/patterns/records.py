@@ -42,11 +42,11 @@ def pattern_details(piece: dict[str, Any], rank: int, pattern: Pattern, limited:
     """What a pattern's record says of it. It repeats the piece's fields, so that one filter can use both."""
     occurrences = [
         [
-            round(float(found.start), 3),
-            round(float(found.end), 3),
+            found.start,
+            found.end,
             found.bar,
             int(found.transposition),
-            round(float(found.score), 3),
+            found.score,
             bool(found.exact),
             found.transform,
             len(found.indices),
@@ -58,7 +58,7 @@ def pattern_details(piece: dict[str, Any], rank: int, pattern: Pattern, limited:
         "piece": piece["id"],
         **{name: piece[name] for name in ("title", "composer", "fields")},
         "kind": pattern.kind,
-        "rating": round(float(pattern.rating), 2),
+        "rating": pattern.rating,
         "size": len(pattern.indices),
         "category_size": int(pattern.category_size),
         "limited": limited,

@@ -29,7 +29,8 @@ class Occurrence:
     exact
         Whether it is the whole exemplar, moved in time and by scale steps.
     transform
-        "inversion", "augmentation", "diminution", "tonal answer", or empty.
+        "inversion", "augmentation", "diminution", "inverted augmentation", "inverted diminution",
+        "tonal answer", or empty.
     """
 
     indices: list[int] = field(repr=False)

@@ -118,7 +118,14 @@ class Writer:
 
     def delete_pieces(self, piece_keys: list[int]) -> None:
         """Delete pieces, and their patterns with them."""
-        for entry in self.state.segments if piece_keys else ():
+        self._delete(self.state.segments, piece_keys)
+
+    def delete_patterns(self, piece_keys: list[int]) -> None:
+        """Delete the patterns of these pieces."""
+        self._delete(self.segments("pattern"), piece_keys)
+
+    def _delete(self, entries: list[MusicSegment], piece_keys: list[int]) -> None:
+        for entry in entries if piece_keys else ():
             for record in self._records_of(entry, piece_keys):
                 entry.delete_document(record)
         self.state.segments = [entry for entry in self.state.segments if entry.doc_count()]

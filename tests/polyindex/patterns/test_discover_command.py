@@ -38,7 +38,7 @@ def test_json_indexes_its_own_notes(midi):
 
 
 def test_a_point_set_keeps_its_own_onsets(triplets):
-    lines = run(triplets, "--format", "mirex").stdout.splitlines()
+    lines = run(triplets, "--format", "mirex", "--set", "themes.count=0").stdout.splitlines()
     assert lines[:2] == ["pattern1", "occurrence1"]
     assert [text.split(",")[0] for text in lines[2:9:3]] == ["-1.00000", "-0.66667", "-0.33333"]
 

@@ -6,9 +6,10 @@ import pytest
 import polyindex
 from corpus_tools.notes import Notes
 from polyindex.errors import InputError
-from polyindex.patterns.finding import discover, load_preset, texture_of
+from polyindex.patterns.finding import discover, load_preset
+from polyindex.patterns.textures import texture_of
 from tests.music import line, moved, notes_of
-from tests.polyindex.patterns.pieces import ENTRIES, fugue, motivic, passage, played, rondo, wandering
+from tests.polyindex.patterns.pieces import ENTRIES, fugue, motivic, passage, played, rondo
 
 PRESETS = ["default", "motifs", "paper", "sections", "cosiatec", "siatec-compress"]
 
@@ -41,7 +42,7 @@ def test_an_inexact_occurrence_holds_only_the_matched_notes():
     patterns = discover(notes_of(rondo(varied)))
     reprise = the("section", patterns).occurrences[2]
     assert (reprise.exact, len(reprise.indices)) == (False, 132)
-    assert reprise.score == pytest.approx(11 / 12)
+    assert reprise.score == 0.917
     assert 105 not in patterns.notes.pitch[reprise.indices]
 
 
@@ -85,14 +86,6 @@ def test_a_played_fugue_with_a_slip_keeps_its_subject():
     subject = the("subject", discover(notes_of([*played(fugue()), (0.56, 83, 0.03)])))
     assert subject.size == pytest.approx(12, abs=1)
     assert len(subject.occurrences) == len(ENTRIES)
-
-
-def test_a_theme_is_what_comes_back_outside_the_repeats():
-    opening = passage(100, 0)[:36]
-    theme = the(
-        "theme", discover(notes_of(rondo() + moved(opening, start=62) + moved(opening, 12, start=70)))
-    )
-    assert (theme.size, starts(theme)) == (36, [0, 24, 48, 62, 70])
 
 
 def test_motifs_finds_a_figure_at_every_height():
@@ -155,11 +148,3 @@ def test_a_preset_file_changes_only_what_it_names(tmp_path):
 def test_a_bad_setting_is_named(overrides, cause):
     with pytest.raises(InputError, match=cause):
         load_preset(**overrides)
-
-
-def test_a_repeat_that_is_doubled_at_the_octave_keeps_its_own_pitch():
-    tune = wandering(1, 0, 8, 7)
-    reprise = moved(tune, start=16)
-    piece = tune + wandering(2, 8, 16, 7) + reprise + moved(reprise, -12)
-    theme = the("theme", discover(notes_of(sorted(piece))))
-    assert [(each.start, each.transposition) for each in theme.occurrences] == [(0, 0), (16, 0)]

@@ -1,5 +1,7 @@
 import json
+import shutil
 from dataclasses import replace
+from operator import attrgetter
 
 import mido
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import polyindex
 from tests.music import moved, tune, write_midi
 from tests.polyindex.indexing.building import build, command
+from tests.polyindex.patterns.pieces import fugue, played, rondo
 
 THEME = tune(1, 20)
 THEME_ID = "bach/thrice.mid#p1"
@@ -33,6 +36,14 @@ def test_a_record_holds_the_exemplar_and_its_occurrences(index):
     assert found == [(0, 1, 0, 1), (16, 9, 5, 1), (40, 21, 0, 1)]
     assert pattern.occurrences[1].indices == list(range(20, 40))
     assert index.info()["patterns"] == len(index.patterns()) > len(index.patterns("bach/twice.mid")) > 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_stored_patterns_are_those_of_the_file(tmp_path, seed):
+    path = write_midi(tmp_path / "music/played.mid", played(rondo() + moved(fugue(), start=60), seed))
+    stored = build(tmp_path / "ix", path.parent, patterns=True).patterns("played.mid")
+    fields = attrgetter("kind", "rating", "category_size", "indices", "occurrences")
+    assert list(map(fields, stored)) == list(map(fields, polyindex.discover(path))) != []
 
 
 def test_patterns_by_field(index):
@@ -76,6 +87,13 @@ def test_a_hit_says_whether_it_is_a_theme(index):
     table = command("search", *(pitch for _, pitch, _ in THEME), "--index", index.path).stdout
     assert " theme " in table
     assert " #p1 " in table
+
+
+def test_a_theme_s_id_follows_its_piece_s_among_several_indexes(index, tmp_path):
+    copy = shutil.copytree(index.path, tmp_path / "copy")
+    both = polyindex.Index.open([index.path, copy])
+    themes = {hit.theme for hit in both.search(THEME) if hit.id.endswith("thrice.mid")}
+    assert themes == {THEME_ID, f"copy:{THEME_ID}"}
 
 
 def test_a_doubling_is_the_theme_and_its_accompaniment_is_not(tmp_path):

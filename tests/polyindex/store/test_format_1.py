@@ -44,7 +44,16 @@ def test_it_opens_and_is_searched(index):
     assert ids(index, "composer:trad year:[1800 TO 1900]") == ["two.mid"]
     assert len(index.patterns("one.mid")[0].occurrences) >= 2
     assert index.info()["skipped"] == [{"id": "empty.mid", "cause": "empty file"}]
-    assert (index.info()["format"], index.info()["awaiting_patterns"]) == (2, 0)
+    assert (index.info()["format"], index.info()["awaiting_patterns"]) == (2, len(IDS))
+
+
+def test_its_patterns_serve_until_discovery_replaces_them(index):
+    assert index.search(index.patterns("one.mid")[0].id)[0].is_theme is not None
+    index.add(jobs=1)
+    assert (index.info()["awaiting_patterns"], index.check()) == (0, [])
+    for piece in IDS:
+        stored_now, found = index.patterns(piece), polyindex.discover(index.notes(piece))
+        assert [each.occurrences for each in stored_now] == [each.occurrences for each in found]
 
 
 def test_it_takes_new_pieces(index, tmp_path):
@@ -90,7 +99,7 @@ def test_the_next_run_reads_files_as_they_are_read_now(tmp_path):
         ("set.zip/Bourrée.mid", "Bourrée", "1720"),
     ]
     assert [pattern.indices for pattern in index.patterns("set.zip/Bourrée.mid")] == patterns != []
-    assert index.info()["awaiting_patterns"] == 2
+    assert index.info()["awaiting_patterns"] == 4
     add(index, write(tmp_path / "music", {"bad.mid": 9}))
     assert ids(index, "year:1999") == ["bad.mid"]
 
