@@ -31,7 +31,7 @@ HEADING = f"{'':28} est. F1  est. P  est. R  occ. F1  3-layer F1  patterns  seco
 CHOICES = {
     "default": [
         {"sections": {"min_size": size, "novelty": novelty}, "themes": {"fidelity": fidelity}}
-        for size, novelty, fidelity in product((40, 60, 80), (0.25, 0.5, 0.75), (0.7, 0.8, 0.9))
+        for size, novelty, fidelity in product((40, 60, 80), (0.25, 0.5, 0.75), (0.5, 0.6, 0.7))
     ],
     "motifs": [
         *({"motifs": {"count": count}} for count in (12, 18, 24)),

@@ -41,7 +41,8 @@ class Following:
 class Follower:
     """Follows patterns through a texture. With `melodic`, a line may bend by a step, as tonal answers do.
 
-    With `tokens`, a note of the pattern is tried only against the points that have the same one.
+    With `tokens`, a note of the pattern is tried only against the points that have the same one. The
+    texture must then be lines, and alignments may overlap, as those of a line that repeats itself do.
     """
 
     def __init__(
@@ -50,7 +51,9 @@ class Follower:
         self._tokens, self._phases = tokens, 2 * texture.points[:, 0] % max(texture.ticks, 1)
         self.texture, self._pitches = texture, texture.pitches
         self._piece = Points(texture.times, self._pitches)
-        self._rules = Rules(*settings.timing(texture), settings.miss, settings.patience, bend=int(melodic))
+        self._rules = Rules(
+            *settings.timing(texture), settings.miss, settings.patience, int(melodic), tokens is not None
+        )
 
     def extend(self, source: int, target: int) -> Ints:
         """Align the piece with itself, from where point `source` comes back as point `target`.
@@ -76,6 +79,8 @@ class Follower:
         # Of parts that double each other, the one nearest in pitch stands for the occurrence.
         shifts = np.abs(self._pitches[targets[good]] - self._pitches[indices[sources[good]]])
         good = good[np.lexsort((shifts, piece_times[targets[good]], sources[good], -earnings[good]))]
+        if self._tokens is not None:  # one attempt for each place
+            good = good[np.sort(np.unique(targets[good] - sources[good], return_index=True)[1])]
         room = min(len(good), int(2 * len(piece_times) / max(least, 1)) + 1)
         return self._align(query, sources[good], targets[good], self._rules, keep=room)[1]
 

@@ -19,6 +19,7 @@ from kernel_tools.arrays import Floats, Mask
 _FEWEST = 2  # themes that the shortest piece may have
 _SPARE = 6  # lines that are traced beyond the themes wanted, and half as many again
 _OPENING = 3.0  # seconds; a start belongs to a better theme if that sounds through half of these
+_AT_ONCE = 2.0  # seconds from the last note of one statement to the first of another
 _CLAIMED = 0.8  # of a statement; the next theme may start under its last notes
 _MOSTLY_KNOWN = 0.45  # a line with this share of its time under better themes is no theme of its own
 
@@ -32,6 +33,7 @@ class Themes(Extent):
     seconds_each: float
     presence: float
     lateness: float
+    sequel: float
     least_importance: float
     weights: ThemeTraits
 
@@ -47,6 +49,11 @@ def find_themes(lines: Lines, settings: Themes, following: Following, taken: Flo
     merits[_is_covered(starts.onsets, taken)] = -np.inf
     rivals = _rivals(starts, merits, tracer, taken, count + count // 2 + _SPARE)
     weighed = [(merit + _standing(theme, starts, settings), theme) for merit, theme in rivals]
+    weighed.sort(key=lambda pair: -pair[0])
+    sequels = _sequels([theme for _, theme in weighed], starts)
+    weighed = [
+        (own - settings.sequel * share, theme) for (own, theme), share in zip(weighed, sequels, strict=True)
+    ]
     weighed.sort(key=lambda pair: -pair[0])
     # A piece that has no subject has its best theme, however faint.
     enough = [theme for importance, theme in weighed if importance >= settings.least_importance]
@@ -86,6 +93,16 @@ def _standing(theme: Found, starts: Starts, settings: Themes) -> float:
     spans = _spans(theme, starts)
     heard, wait = np.diff(spans).sum(), starts.onsets[theme.indices[0]] - starts.onsets.min()
     return float(settings.presence * np.log1p(heard) - settings.lateness * np.log1p(wait / _OPENING))
+
+
+def _sequels(themes: list[Found], starts: Starts) -> list[float]:
+    """For each theme, the share of its statements that only carry on from those of one before it."""
+    shares, ends = [], np.empty(0)
+    for theme in themes:
+        firsts, lasts = _spans(theme, starts).T
+        shares.append(float((np.abs(firsts[:, None] - ends) < _AT_ONCE).any(axis=1).mean()))
+        ends = np.append(ends, lasts)
+    return shares
 
 
 def _spans(theme: Found, starts: Starts) -> Floats:

@@ -80,13 +80,18 @@ class Starts:
         runs = _ahead((np.abs(self._steps) == 1) & (self._steps == np.roll(self._steps, -1)), _PHRASE)
         is_figure = is_even & (np.maximum(circles, runs) > 0.6)
         is_figure |= np.roll(is_figure, HEAD) & (_ahead(self.is_end, _PHRASE) > 0)  # and its last notes
-        # A third pitch class must come, as drums and pedal notes have only one or two.
-        classes = self._keys % 12
+        return np.asarray((self._counts > 1) & ~is_broken & ~is_figure & ~self._is_drone())
+
+    def _is_drone(self) -> Mask:
+        """Whether no third pitch class comes soon, as with drums and pedal notes."""
+        classes, places = self._keys % 12, np.arange(len(self._keys))
         changes = np.flatnonzero(np.diff(classes, prepend=-1))
-        is_third = np.zeros(len(classes), bool)
-        is_third[changes[:-2]] = classes[changes[:-2]] != classes[changes[2:]]
-        is_drone = _ahead(is_third, _PHRASE + HEAD) == 0
-        return np.asarray((self._counts > 1) & ~is_broken & ~is_figure & ~is_drone)
+        thirds = 2 + np.flatnonzero(classes[changes[2:]] != classes[changes[:-2]])
+        arrivals = np.append(changes[thirds], len(places))[
+            thirds.searchsorted(changes.searchsorted(places, "right") + 1)
+        ]
+        ends = np.flatnonzero(self.is_end)
+        return np.asarray(arrivals > np.minimum(ends[ends.searchsorted(places)], places + _PERIOD))
 
     def new_seconds(self) -> float:
         """How long the piece is without its repeats."""

@@ -30,6 +30,7 @@ class Rules(NamedTuple):
     miss: float
     patience: float
     bend: int  # the steps by which a note may lie off the pattern
+    may_overlap: bool  # whether an alignment is kept though better ones have most of its notes
 
 
 class Attempts(NamedTuple):
@@ -60,7 +61,7 @@ def follow(query: Points, piece: Points, rules: Rules, attempts: Attempts, rows:
         behind, first = _walk(query, piece, rules, row, source, _BACK) if last > source else (0.0, source)
         attempts.earnings[attempt] = 1 + ahead + behind
         if kept + 1 < len(rows):
-            kept += _claim(row, first, last, taken, rows[kept])
+            kept += _claim(row, first, last, taken, rows[kept]) or rules.may_overlap
     return kept
 
 

@@ -58,10 +58,9 @@ class _Statements:
         self.is_known = np.zeros(len(pieces.live), bool)
         for segment, base in zip(pieces.segments, pieces.bases, strict=False):
             self.is_known[base + np.fromiter(segment.entry.discovered, np.int64)] = True
-        by_key = np.flatnonzero(pieces.live)[pieces.keys[pieces.live].argsort()] if len(patterns) else None
+        live = np.flatnonzero(pieces.live if self._segments else [])
+        by_key = live[pieces.keys[live].argsort()]
         for position, segment in enumerate(self._segments):
-            if by_key is None or "statements" not in segment.bounds:
-                continue
             records, bounds = np.flatnonzero(segment.live), segment.bounds["statements"]
             keys, firsts, counts = np.unique(segment.records["piece"][records], True, return_counts=True)
             owners, firsts = by_key[pieces.keys[by_key].searchsorted(keys)], records[firsts]

@@ -70,6 +70,11 @@ def test_the_exemplar_is_the_first_full_statement():
     assert patterns.notes.onset[patterns[0].indices[0]] == 12
 
 
+def test_a_tune_that_is_repeated_at_once_is_the_theme_and_its_drone_is_not():
+    drone = [(2 * bar, 43, 1) for bar in range(7)]
+    assert described(discover(scored(at(FIRST, 0, 7), drone))) == [(pitches(FIRST), [0, 7])]
+
+
 def test_a_part_that_doubles_a_statement_adds_none():
     patterns = discover(scored(at(FIRST, 0, 16), moved(FIRST, -12, start=16)))
     assert [(each.start, each.transposition) for each in patterns[0].occurrences] == [(0, 0), (16, 0)]
