@@ -27,6 +27,10 @@ def cpu_timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> 
     return result, time.process_time() - started
 
 
+# Timed builds leave out compiling the searches. benchmarks.timing measures that by itself.
+os.environ["POLYINDEX_COMPILE_AHEAD"] = "0"
+
+
 def run_python(*words: object, **environment: str) -> Run:
     """Run Python to its end. Reading the peak memory needs Linux."""
     started = time.perf_counter()

@@ -9,6 +9,7 @@ A cell is "first / median of the later calls" in milliseconds; every command is 
 """
 
 import argparse
+import os
 import random
 import shutil
 import tempfile
@@ -27,6 +28,8 @@ from corpus_tools.notes import Notes
 from corpus_tools.reading import read_notes
 from polyindex import Index
 from polyindex.query.formulations import formulate, melody_to_words
+from polyindex.rehearsal import compile_searches
+from polyindex.workers import no_progress
 from tests import singing
 from tests.polyindex.web.serving import serve
 
@@ -273,6 +276,8 @@ def main() -> None:
         folders = {name_: Path(name) / name_ for name_ in ("music", "again", "small", "large")}
         for folder in folders.values():
             folder.mkdir()
+        os.environ["POLYINDEX_COMPILE_AHEAD"] = "1"  # as users have it
+        compile_searches(large, None, no_progress)
         samples = draw_samples(large, folders["music"], PIECES, options.seed)
         small = Index.create(folders["small"] / "index")
         small.add(folders["music"])
