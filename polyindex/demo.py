@@ -4,6 +4,9 @@ import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
+
+from corpus_tools.melody import read_melody
 from polyindex.errors import PolyindexError
 from polyindex.evaluation.trec import Qrels
 from polyindex.extras import require
@@ -35,20 +38,38 @@ PIECES = {
     "schumann-robert/dichterliebe-2.mxl": "schumann_robert/opus48no2.mxl",
     "verdi/la-donna-e-mobile.mxl": "verdi/laDonnaEMobile.mxl",
 }
-#: What each search shows, the query, and its options.
-SEARCHES: tuple[tuple[str, str, dict[str, str]], ...] = (
-    ("A hymn tune, by note names alone. Bach set it in several keys", "E A G F E D E B C C B A", {}),
+HUMMING = "humming.csv"
+#: What each command shows, and its arguments.
+COMMANDS: tuple[tuple[str, tuple[str, ...]], ...] = (
+    ("A hymn tune, by note names alone. Bach set it in several keys", ("search", "E A G F E D E B C C B A")),
     (
         "'La donna è mobile', in another key and with a wrong note",
-        "E5:2 E5:2 E5:2 G5:1.5 F5:0.5 D5:4 D5:2 D5:2 D#5:2 F5:1.5 E5:0.5 C5:4",
-        {},
+        ("search", "E5:2 E5:2 E5:2 G5:1.5 F5:0.5 D5:4 D5:2 D5:2 D#5:2 F5:1.5 E5:0.5 C5:4"),
+    ),
+    ("'A mighty fortress', in solfège", ("search", "do do do sol la ti do ti la sol", "--notation", "solfege")),
+    ("'Jesu, meine Freude', from the pitch of made-up humming that slides and goes flat", ("search", HUMMING)),
+    (
+        "The start of a chorale, as chords",
+        ("search", "[A3 C4 E4]:1 [F3 A3 C4 A4] [E3 C4 E4 G4] [D3 A3 D4 F4] [C3 G3 C4 E4] [F#2 A3 C4 D4]"),
     ),
     (
         "Mozart's sonata K. 545, by the nested phrase query of Doraisamy and Rüger",
-        "A5:4 G5:2 C6:2 G5:2 F5:1 E5:0.5 F5:0.5 E5:2",
-        {"method": "nested"},
+        ("search", "A5:4 G5:2 C6:2 G5:2 F5:1 E5:0.5 F5:0.5 E5:2", "--method", "nested"),
     ),
+    ("Every exact occurrence of a falling chromatic fourth", ("find", "A4 G#4 G4 F#4 F4 E4")),
 )
+_HUMMED = "E4:1 E4 D4 C4 B3:2 A3 E4:1 F#4 G4 E4 A4:2 G#4 A4:1 C5 B4:2 A4:3"
+
+
+def write_humming(path: Path) -> None:
+    """Write a pitch track as a tracker would: a tune with slides, vibrato, breaks and a sinking pitch."""
+    notes, time = read_melody(_HUMMED).notes, np.arange(0, 13, 0.02)
+    beats = time / time[-1] * notes.end[-1]
+    note = notes.onset.searchsorted(beats, "right") - 1
+    since = beats - notes.onset[note]
+    pitch = notes.pitch[note] - np.exp(-8 * since) + 0.2 * np.sin(35 * time) - 0.05 * time
+    hertz = 440 * 2 ** ((pitch - 69) / 12) * (notes.end[note] - beats > 0.1)
+    np.savetxt(path, np.column_stack([time, hertz]), "%.2f", ",", header="time,frequency", comments="")
 
 
 def copy_pieces(folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 import shlex
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,12 +11,11 @@ import typer
 from polyindex.cli.shell import app, say
 from polyindex.errors import InputError
 from polyindex.extras import require
-from polyindex.progress import show_progress
 
 if TYPE_CHECKING:
     from polyindex.index import Index
 
-_TOP = 5
+_TOP = 3
 _METHODS = ("melody", "nested", "bm25")
 
 
@@ -26,24 +26,24 @@ def demo(
     ] = None,
 ) -> None:
     """Index some real pieces, search them, and print a report."""
-    from polyindex.cli.search import search_command
-    from polyindex.demo import SEARCHES, copy_pieces
+    from polyindex.demo import COMMANDS, HUMMING, copy_pieces, write_humming
     from polyindex.index import Index
 
     require("scores", "music21")
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder: give a new one, or none")
-    folder = folder or Path(tempfile.mkdtemp(prefix="polyindex-demo-"))
+    folder = (folder or Path(tempfile.mkdtemp(prefix="polyindex-demo-"))).absolute()
     copy_pieces(folder / "music")
-    say("Indexing pieces from music21's corpus.")
+    write_humming(folder / HUMMING)
+    say("Indexing pieces from music21's corpus. The first run also compiles, which takes a minute or two.")
     with Index.create(folder / "index") as index:
-        with show_progress() as progress:
-            index.add(folder / "music", jobs=1, progress=progress)  # too little work to share
+        index.add(folder / "music", jobs=1)  # too little work to share
         say("Indexed {pieces} pieces, with {notes:,} notes and {patterns:,} patterns.".format(**index.info()))
-        for caption, query, options in SEARCHES:
-            flags = [word for name, value in options.items() for word in (f"--{name}", value)]
-            say("", f"{caption}:", f"$ polyindex search {shlex.join([query, *flags])}")
-            search_command(patterns=False)([query], index.paths, top=_TOP, **options)
+        for caption, arguments in COMMANDS:
+            shown = [*arguments, "--top", str(_TOP)] if arguments[0] == "search" else arguments
+            say("", f"{caption}:", f"$ polyindex {shlex.join(shown)}")
+            with chdir(folder):
+                app([*shown, "--index", "index"], standalone_mode=False)
         _evaluate(index, folder)
     _suggest(folder)
 
@@ -67,6 +67,7 @@ def _suggest(folder: Path) -> None:
         f"search 'G G G D E F# G F# E D' {index}",
         f"patterns list joplin/maple-leaf-rag.mxl {index}",
         f"similar bach/o-haupt/bwv270.mxl {index}",
+        f"catalogue {index}",
         f"serve {index}",
         "index YOUR_MIDI_FOLDER",
     ):

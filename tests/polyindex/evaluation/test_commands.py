@@ -53,8 +53,11 @@ def test_the_demo_finds_its_tunes(tmp_path):
     printed = run("demo", tmp_path)
     assert f"Indexed {len(demo.PIECES)} pieces" in printed
     first_hits = [line for line in printed.splitlines() if line.startswith("1 ")]
-    for line, piece in zip(first_hits, ("bach/o-haupt/", "verdi/", "mozart/sonata-k545"), strict=True):
+    pieces = ("o-haupt/", "verdi/", "ein-feste-burg/", "jesu-meine-freude/", "o-haupt/", "sonata-k545")
+    for line, piece in zip(first_hits, pieces, strict=True):
         assert piece in line
+        assert "?" not in line
+    assert "Occurrences: 1." in printed
     assert "melody" in (tmp_path / "report.html").read_text("utf-8")
 
 
