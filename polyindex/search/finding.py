@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from corpus_tools.melody import Melody
+from corpus_tools.melody import Melody, melody_to_text
 from polyindex.concordance.figure import doubt_about_leaps
 from polyindex.concordance.listing import Concordance, StoredConcordance
 from polyindex.concordance.merging import MergedConcordance
@@ -25,6 +25,8 @@ def find(shards: Shards, source: Any, options: Options, rule: Rule, first_id: st
     if not isinstance(melody, Melody):
         raise QueryError("find takes a melody; for a structured query, use search")
     remarks = [remark for remark in (melody.remark, doubt_about_leaps(melody)) if remark]
+    if melody.is_sung:
+        remarks.append(f"Only the notes that were heard are sought, exactly: {melody_to_text(melody)}")
     if np.ptp(melody.notes.part) and not rule.across_parts:
         remarks.append("The query passes between parts, so even its own piece may need --across-parts.")
     if melody.has_rhythm and not rule.any_rhythm and rule.slowest == Rule.slowest:

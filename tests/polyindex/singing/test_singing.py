@@ -105,6 +105,11 @@ def test_the_notes_heard_can_be_searched_again(index):
     assert index.search(text)[0].id == "p4.mid"
 
 
+def test_find_says_which_notes_it_heard(index):
+    sung = table(melody(4)[PHRASE])
+    assert index.find(sung).remarks[0].endswith(index.search(sung).read_as)
+
+
 def test_other_kinds_of_match_use_the_notes_heard(index):
     assert index.search(table(melody(4)[PHRASE]), match="pitch")[0].id == "p4.mid"
 
