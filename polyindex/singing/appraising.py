@@ -12,6 +12,7 @@ from polyindex.singing.hearing import Slices
 from polyindex.singing.links import Piece
 from polyindex.singing.settings import Traits
 
+_SHORT_PIECE = 50  # notes
 _MOST_LATE = 0.6  # seconds; a worse length costs no more
 _LOWEST, _MOST_BELOW = 58, 10  # the middle of a tune is seldom below this pitch; semitones that count
 _BREATH = 2.0  # seconds between two notes
@@ -37,7 +38,8 @@ def appraise(slices: Slices, piece: Piece, path: NDArray[np.int32], pace: float,
         count, pitches = count + 1, pitches + notes.pitch[note]
     loss += traits.breathless * max(math.log((1 + _BREATH) / (1 + longest)), 0.0)
     loss += traits.low * min(max(_LOWEST - pitches / count, 0.0), _MOST_BELOW)
-    return float(loss + traits.crowd * math.log(_notes_in_part(piece, first, last) / count))
+    loss += traits.crowd * math.log(_notes_in_part(piece, first, last) / count)
+    return float(loss + traits.size * math.log(max((piece.stop - piece.start) / _SHORT_PIECE, 1.0)))
 
 
 @inner_kernel

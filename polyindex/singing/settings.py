@@ -46,6 +46,7 @@ class Traits(NamedTuple):
     breathless: float
     low: float
     crowd: float
+    size: float
 
 
 class LinkCosts(NamedTuple):

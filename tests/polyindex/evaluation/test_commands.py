@@ -57,7 +57,7 @@ def test_the_demo_finds_its_tunes(tmp_path):
     for line, piece in zip(first_hits, pieces, strict=True):
         assert piece in line
         assert "?" not in line
-    assert "Occurrences: 1." in printed
+    assert printed.count("polonaise-op1-2.mxl") == 1
     assert "melody" in (tmp_path / "report.html").read_text("utf-8")
 
 
