@@ -46,8 +46,14 @@ COMMANDS: tuple[tuple[str, tuple[str, ...]], ...] = (
         "'La donna è mobile', in another key and with a wrong note",
         ("search", "E5:2 E5:2 E5:2 G5:1.5 F5:0.5 D5:4 D5:2 D5:2 D#5:2 F5:1.5 E5:0.5 C5:4"),
     ),
-    ("'A mighty fortress', in solfège", ("search", "do do do sol la ti do ti la sol", "--notation", "solfege")),
-    ("'Jesu, meine Freude', from the pitch of made-up humming that slides and goes flat", ("search", HUMMING)),
+    (
+        "'A mighty fortress', in solfège",
+        ("search", "do do do sol la ti do ti la sol", "--notation", "solfege"),
+    ),
+    (
+        "'Jesu, meine Freude', from the pitch of made-up humming that slides and goes flat",
+        ("search", HUMMING),
+    ),
     (
         "The start of a chorale, as chords",
         ("search", "[A3 C4 E4]:1 [F3 A3 C4 A4] [E3 C4 E4 G4] [D3 A3 D4 F4] [C3 G3 C4 E4] [F#2 A3 C4 D4]"),
