@@ -66,7 +66,7 @@ def _rivals(
     """The best starts that lie apart, each with its merit and traced to a theme."""
     waiting = np.argsort(-merits, kind="stable")[: np.isfinite(merits).sum()]
     rivals: list[tuple[float, Found]] = []
-    for _ in range(2 * most):
+    for _ in range(most + most // 2):
         if len(rivals) == most or not len(waiting):
             break
         joins, theme = starts.heads[waiting] == starts.heads[waiting[0]], tracer.theme_from(waiting[0])

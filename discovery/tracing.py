@@ -114,18 +114,19 @@ class Tracer:
 
         If none is faithful, the best return is listed still.
         """
-        onsets, scores = self._starts.onsets, credits.mean(axis=1)
-        matches, spans = [Match(line, images=line)], [onsets[line[[0, -1]]].tolist()]
-        least = max(self._settings.fidelity, min(_TELLING / len(line), FULL))
-        for place in np.argsort(-scores, kind="stable").tolist():
-            row, score = rows[place], float(scores[place])
-            notes = row[row >= 0]
-            if score < least and (len(matches) > 1 or len(notes) < HEAD):
-                break
-            start, end = onsets[notes[[0, -1]]].tolist()
-            if all(min(end, last) - max(start, first) < (end - start) / 2 for first, last in spans):
-                matches.append(Match(notes, score, score == 1, "", row))
-                spans.append([start, end])
+        onsets, scores, is_found = self._starts.onsets, credits.mean(axis=1), rows >= 0
+        firsts = np.where(is_found, onsets[rows], np.inf).min(axis=1, initial=np.inf)
+        lasts = np.where(is_found, onsets[rows], -np.inf).max(axis=1, initial=-np.inf)
+        is_faithful = scores >= max(self._settings.fidelity, min(_TELLING / len(line), FULL))
+        middles, places = (firsts + np.maximum(lasts, 0)) / 2, np.argsort(-scores, kind="stable")
+        places = places[(is_found.sum(axis=1) >= HEAD)[places]]
+        places = places[(middles[places] < onsets[line[0]]) | (middles[places] > onsets[line[-1]])]
+        matches, waiting = [Match(line, images=line)], places[: max(is_faithful[places].sum(), 1)]
+        while len(waiting):
+            place, score = waiting[0], scores.item(waiting[0])
+            matches.append(Match(rows[place][is_found[place]], score, score == 1, "", rows[place]))
+            others = middles[waiting]
+            waiting = waiting[(others < firsts[place]) | (others > lasts[place])]
         return sorted(matches, key=lambda match: onsets[match.indices[0]])
 
 
