@@ -25,10 +25,11 @@ from polyindex.search import browsing, pipeline
 from polyindex.search.given import sort_given
 from polyindex.search.options import Options
 from polyindex.search.pipeline import filter_records
+from polyindex.store.combining import shortfall
 from polyindex.store.commits import OutdatedIndexError
 from polyindex.store.handle import Handle
 from polyindex.store.origins import Origin
-from polyindex.store.shard import Shard, shards_to_text
+from polyindex.store.shard import Shard
 from polyindex.store.snapshot import RecordSet, Shards, Snapshot, open_snapshot
 from polyindex.workers import Progress, Workers, no_progress
 
@@ -146,10 +147,10 @@ class Index:
 
     @property
     def whole_snapshot(self) -> Snapshot:
-        """The `snapshot`. If shards of the collection were not opened, a warning says so."""
+        """The `snapshot`. If shards of the collection are missing or out of step, a warning says so."""
         snapshot = self.snapshot
-        if missing := snapshot.missing:
-            warn(f"the results are partial, since they lack {shards_to_text(missing)} of the collection")
+        if warning := shortfall([part.commit for part in snapshot.parts]):
+            warn(warning)
         return snapshot
 
     @property

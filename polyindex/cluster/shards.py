@@ -14,9 +14,9 @@ from polyindex.cluster import holding
 from polyindex.cluster.choosing import choose_holders
 from polyindex.cluster.holding import Holding, OutdatedSeatError, Seat
 from polyindex.cluster.talking import Call, WorkerLostError, lines_to
-from polyindex.errors import InputError
+from polyindex.errors import InputError, warn
 from polyindex.profile import Profile
-from polyindex.store.combining import check_distinct, choose_labels, combine_commits, taken_keys
+from polyindex.store.combining import check_distinct, choose_labels, combine_commits, shortfall, taken_keys
 from polyindex.store.peers import UnknownFigureError, add_up
 from polyindex.store.snapshot import Snapshot
 
@@ -34,6 +34,7 @@ class RemoteShards:
         self.scheduler, self._paths = scheduler, paths
         self._seats: Seats = []
         self._profile: Profile | None = None
+        self._shortfall = ""
 
     @classmethod
     def connect(cls, scheduler: str, paths: tuple[Path, ...]) -> "RemoteShards":
@@ -55,12 +56,16 @@ class RemoteShards:
         failures = Counter[type]()
         while True:
             try:
-                return self._ask(self._seats or self._seat(), task, arguments)
+                answers = self._ask(self._seats or self._seat(), task, arguments)
             except (WorkerLostError, OutdatedSeatError) as error:
                 self._seats = []
                 failures[type(error)] += 1
                 if failures[type(error)] == _TRIES[type(error)]:
                     raise
+            else:
+                if self._shortfall:
+                    warn(self._shortfall)
+                return answers
 
     def _ask(self, seats: Seats, task: Callable[..., Any], arguments: tuple[Any, ...]) -> list[Any]:
         """A figure of the whole is worked out when a shard first needs it, and the task then starts again."""
@@ -88,6 +93,7 @@ class RemoteShards:
             fields = whole.metadata_fields
             calls = [Call(w, holding.take_seat, (seat, fields, *own)) for (w, seat), *own in terms]
             check_distinct(self._converse(calls))
+        self._shortfall = shortfall([each.commit for each in holdings])
         self._profile, self._seats = whole.profile, seats
         return seats
 

@@ -1,13 +1,29 @@
 """Leaving a shard its share of what was scanned."""
 
-from corpus_tools.collection import name_to_text
+from collections.abc import Sequence
+
+from corpus_tools.collection import Item, name_to_text
 from corpus_tools.files import is_archive
 from polyindex.indexing.naming import Namer, archive_of
 from polyindex.indexing.paths import below
 from polyindex.indexing.roots import Roots
 from polyindex.indexing.scanning import Scan
+from polyindex.store.census import Census
+from polyindex.store.commits import Commit
 from polyindex.store.ledger import Entry, Ledger, readings
 from polyindex.store.shard import WHOLE, Shard
+
+
+def take_census(commit: Commit, scan: Scan, roots: Roots, named: Sequence[Item]) -> Census:
+    """A shard's census once it has taken its share of these files and pieces. Other indexes need none."""
+    if commit.shard == WHOLE:
+        return commit.census
+    files = [(_name_of(path, roots), source.size) for path, source in scan.sources.items()]
+    return commit.census.after(files + [(item.id, item.size) for item in named])
+
+
+def _name_of(path: str, roots: Roots) -> str:
+    return name_to_text(below(path, roots.of(path).path))
 
 
 def keep_share(scan: Scan, ledger: Ledger, roots: Roots, shard: Shard) -> None:
@@ -18,9 +34,7 @@ def keep_share(scan: Scan, ledger: Ledger, roots: Roots, shard: Shard) -> None:
         _choose_prefixes(scan, ledger, roots)
     scan.shard = shard
     scan.elsewhere = [
-        path
-        for path in scan.sources
-        if not is_archive(path) and not shard.holds(name_to_text(below(path, roots.of(path).path)))
+        path for path in scan.sources if not is_archive(path) and not shard.holds(_name_of(path, roots))
     ]
     for path in scan.elsewhere:
         del scan.sources[path]

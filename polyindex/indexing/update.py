@@ -20,7 +20,7 @@ from polyindex.indexing.paths import within
 from polyindex.indexing.reading import Reading, Upload
 from polyindex.indexing.roots import Roots
 from polyindex.indexing.scanning import Scan
-from polyindex.indexing.sharing import keep_share, would_hold
+from polyindex.indexing.sharing import keep_share, take_census, would_hold
 from polyindex.indexing.stored import Shelf
 from polyindex.indexing.storing import Storer, batches
 from polyindex.indexing.summary import Tally
@@ -55,6 +55,7 @@ class Update:
         ledger, table, roots = self._ledger, Table(metadata), Roots(self._ledger)
         folders = repr((ledger.roots, ledger.mounts))
         scan = scan_paths(paths, ledger, roots, index)
+        census = take_census(self._writer.state, scan, roots, named)
         self._add_named(named, table)
         keep_share(scan, ledger, roots, self._writer.state.shard)
         changes = Changes(ledger, roots, scan, Shelf(self._writer.snapshot()), self._progress)
@@ -63,7 +64,8 @@ class Update:
             self._describe(table, _is_given(scan, named) if paths or named else None)
         if self._writer.state.shard == WHOLE:  # a shard needs every root, to share out files as the others do
             roots.prune()
-        if folders != repr((ledger.roots, ledger.mounts)):
+        if folders != repr((ledger.roots, ledger.mounts)) or census != self._writer.state.census:
+            self._writer.state.census = census  # only now, so that a run that was cut short shows
             self._note_change()
         self._tally.total(sum(not cause for entry in ledger.held for cause in entry.tunes.values()))
         if not self._dry_run:

@@ -6,7 +6,7 @@ Of pieces with the same id, that of the first index keeps it. The others get the
 colon before it, and so do their patterns.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import fields, replace
 from functools import cached_property
@@ -19,10 +19,12 @@ import numpy as np
 from kernel_tools.arrays import Ints
 from polyindex.errors import InputError
 from polyindex.profile import Profile
+from polyindex.store.census import Census
 from polyindex.store.commits import Commit
 from polyindex.store.ledger import Entry
 from polyindex.store.rows import id_to_key
 from polyindex.store.segment import Segment
+from polyindex.store.shard import WHOLE, missing_shards, shards_to_text
 from polyindex.store.snapshot import RecordSet, Snapshot
 from polyindex.store.tables import Table
 
@@ -65,7 +67,39 @@ def combine_commits(commits: Sequence[Commit], names: Sequence[str]) -> Commit:
                 f"'{commit.profile.name}') cannot be searched as one, since their setting '{setting}' "
                 "differs: build them with the same --profile"
             )
+    if strays := _strays(commits, Census.is_akin):
+        raise InputError(
+            f"these shards are not of one collection: {names[strays[0]]} was built from other files than the "
+            "rest. Check each --index, and give every shard of a collection the same folders"
+        )
     return Commit(first, metadata_fields=sorted({name for c in commits for name in c.metadata_fields}))
+
+
+def shortfall(commits: Sequence[Commit]) -> str:
+    """A warning that these indexes may lack some of their collections' pieces, or nothing."""
+    shards = [commit.shard for commit in commits]
+    if missing := missing_shards(shards):
+        twice = sorted({shard for shard in shards if shard != WHOLE and shards.count(shard) > 1})
+        cause = f" (more than one index is {shards_to_text(twice)})" if twice else ""
+        return f"the results are partial, since they lack {shards_to_text(missing)} of the collection{cause}"
+    if strays := _strays(commits, lambda one, other: one.last_run == other.last_run):
+        return (
+            f"the results may be partial, since the last update of shard {shards[strays[0]]} saw other files "
+            "than that of another shard: let the same 'polyindex index' finish on each"
+        )
+    return ""
+
+
+def _strays(commits: Sequence[Commit], agree: Callable[[Census, Census], bool]) -> list[int]:
+    """The places of shards whose set is whole only with some that disagree, the most isolated first."""
+    if missing_shards(commit.shard for commit in commits):
+        return []
+    lacking = {}
+    for census, of in {(commit.census, commit.shard.of) for commit in commits}:
+        fellows = {c.shard for c in commits if c.shard.of == of and agree(census, c.census)}
+        lacking[census, of] = of - len(fellows)
+    lacks = [lacking[commit.census, commit.shard.of] for commit in commits]
+    return sorted((place for place, lack in enumerate(lacks) if lack), key=lambda place: -lacks[place])
 
 
 def _difference(one: Profile, other: Profile) -> str | None:

@@ -19,6 +19,7 @@ from xxhash import xxh3_64_digest
 
 from polyindex.errors import StoreError
 from polyindex.profile import Profile
+from polyindex.store.census import Census
 from polyindex.store.schema import build_schema
 from polyindex.store.segment import ARRAYS, COMPOUND, MusicSegment
 from polyindex.store.shard import WHOLE, Shard
@@ -29,6 +30,7 @@ FORMAT, OLDEST_FORMAT = 2, 1
 MARKER, INDEX_NAME = "polyindex.json", "MAIN"
 LEDGER = ".files"
 _LAYOUT = 2  # of the arrays. Between releases it may change while the format keeps its number
+_PLAIN_STATE = "metadata_fields", "ledger", "ledger_size", "shard", "census"
 _TOC_HEADER = bytes([4, 8, 4]) + struct.pack("!ii", -12345, -111)  # older versions have unguarded loaders
 _STATE_SIZE, _CHECKSUM_BYTES = struct.Struct("<Q"), 8
 
@@ -56,6 +58,7 @@ class Commit:
     ledger: str = ""
     ledger_size: int = 0
     shard: Shard = WHOLE
+    census: Census = field(default_factory=Census)
 
     @property
     def files(self) -> list[str]:
@@ -126,6 +129,8 @@ def read_commit(folder: Path, generation: int) -> Commit:
         )
     commit.ledger, commit.ledger_size = Path(state["ledger"]).name, state["ledger_size"]
     commit.shard = Shard(*state.get("shard", WHOLE))
+    sample, last_run = state.get("census", Census())
+    commit.census = Census(tuple(sample), last_run)
     return commit
 
 
@@ -176,7 +181,7 @@ def write_commit(folder: Path, work: Path, commit: Commit) -> None:
     generation = commit.generation + 1
     draft = work / toc_name(generation)
     TOC(commit.schema, commit.segments, generation).write(FileStorage(str(work)), INDEX_NAME)
-    plain = {name: getattr(commit, name) for name in ("metadata_fields", "ledger", "ledger_size", "shard")}
+    plain = {name: getattr(commit, name) for name in _PLAIN_STATE}
     state = json.dumps({"profile": commit.profile.to_dict(), "layout": _LAYOUT, **plain}).encode()
     content = draft.read_bytes() + state + _STATE_SIZE.pack(len(state))
     draft.write_bytes(sealed(content))

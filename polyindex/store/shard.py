@@ -35,11 +35,15 @@ class Shard(NamedTuple):
 
     def holds(self, name: str) -> bool:
         """Whether a file belongs here, by its path in its folder or archive. Other files play no part."""
-        spelled = unicodedata.normalize("NFC", name.lstrip("/")).encode(errors="surrogatepass")
-        return xxh3_64_intdigest(spelled) % self.of == self.number - 1
+        return xxh3_64_intdigest(spelled(name)) % self.of == self.number - 1
 
 
 WHOLE = Shard(1, 1)
+
+
+def spelled(name: str) -> bytes:
+    """A file's name as bytes that are the same on every system."""
+    return unicodedata.normalize("NFC", name.lstrip("/")).encode(errors="surrogatepass")
 
 
 def missing_shards(shards: Iterable[Shard]) -> list[Shard]:

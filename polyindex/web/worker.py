@@ -133,7 +133,7 @@ def _answer(task: Task, index: Index, arguments: tuple[Any, ...]) -> Answer | Ex
             answer = task(index, *arguments)
         except (PolyindexError, ReadError) as error:
             return error
-    told = [str(each.message) for each in caught if each.category is PolyindexWarning]
+    told = list(dict.fromkeys(str(each.message) for each in caught if each.category is PolyindexWarning))
     if told and isinstance(answer, dict):
         answer = answer | {"remarks": [*answer.get("remarks", []), *told]}
     return Answer(answer if isinstance(answer, bytes) else json.dumps(answer, allow_nan=False).encode(), told)

@@ -157,6 +157,19 @@ def test_indexes_that_share_an_id_and_then_change(world):
         assert [hit.id for hit in both.search(tune(20)[:12], method=method)] == ["x.mid"]
 
 
+def test_shards_that_do_not_belong_together(world):
+    first, second = (Index.create(world.machines[k - 1] / "odd", shard=f"{k}/2") for k in (1, 2))
+    add(first, {"a": tune(1), "b": tune(2)})
+    with pytest.warns(PolyindexWarning, match="may be partial"):
+        shards = Index.open("odd", scheduler=world.cluster.address)
+    with TestClient(create_app(shards), base_url="http://localhost") as client:
+        headers = client.get("/api/search", params={"q": "C D E D C"}).headers
+    assert headers["Polyindex-Warning"].count("may be partial") == 1
+    add(second, {"c": tune(3), "d": tune(4)})
+    with pytest.raises(InputError, match="not of one collection"):
+        shards.search(tune(1)[:12])
+
+
 def test_variants_of_a_tune_on_several_shards_and_on_none(world, tmp_path):
     changed = (
         [(on, pitch + 2 * (at % k == 0), span) for at, (on, pitch, span) in enumerate(tune(30, 48))]

@@ -2,12 +2,14 @@
 
 import json
 import pickle
+import re
 import warnings
 
 import pytest
 
 import polyindex
 from polyindex import Index, InputError, PolyindexWarning
+from polyindex.store.census import Census
 from tests.music import tune
 from tests.polyindex.indexing.building import add, build, command, ids, numbered, write, zipped
 
@@ -65,6 +67,40 @@ def test_a_missing_shard_is_named(collection):
         as_one([parts[0], parts[2]]).search(tune(3)[:12])
     with pytest.warns(PolyindexWarning, match="shards 1/3, 3/3 "):
         parts[1].find("C D E")
+
+
+def test_shards_of_two_collections_are_told_apart(collection, tmp_path):
+    _, parts = collection
+    same_names = {f"p{number}.mid": 40 + number for number in range(12)}
+    others = shards(tmp_path, 3, write(tmp_path / "music", same_names, padding=7))
+    with pytest.raises(InputError, match=f"not of one collection: {re.escape(str(others[1].path))} was"):
+        as_one([parts[0], others[1], parts[2]])
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert len(as_one(parts + others).pieces()) == sum(map(len, parts)) + 12
+    with pytest.warns(PolyindexWarning, match="more than one index is shard 2/3"):
+        as_one([*parts, others[1]]).pieces()
+
+
+def test_shards_that_are_out_of_step_give_a_warning(tmp_path):
+    music = write(tmp_path / "music", numbered(range(4)))
+    parts = shards(tmp_path, 3, music)
+    write(music, numbered(range(4, 14)))
+    for part in parts:
+        add(part, music)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            found = ids(as_one(parts))
+        assert ["may be partial" in str(each.message) for each in caught] == [True] * (part is not parts[2])
+    assert len(found) == 14
+
+
+@pytest.mark.parametrize(
+    ("first", "end", "is_akin"), [(0, 400, True), (100, 9000, True), (900, 2000, False), (1000, 1200, False)]
+)
+def test_a_sample_tells_another_state_from_another_collection(first, end, is_akin):
+    one, other = (Census().after((f"{n}.mid", n) for n in range(*span)) for span in ((0, 1000), (first, end)))
+    assert one.is_akin(other) == other.is_akin(one) == is_akin
 
 
 @pytest.mark.filterwarnings("ignore:.*takes that folder.s place")
