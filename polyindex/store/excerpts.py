@@ -80,7 +80,7 @@ class LazyNotes(Notes):
         return self._records.notes(self._number)
 
 
-for _name in Notes.__dataclass_fields__.keys() - {"onset"}:
+for _name in sorted(Notes.__dataclass_fields__.keys() - {"onset"}):  # the last is in the kernels' fingerprint
     _field = cached_property(attrgetter(f"_whole.{_name}"))
     _field.__set_name__(LazyNotes, _name)
     setattr(LazyNotes, _name, _field)

@@ -75,3 +75,29 @@ def test_index_rehearses_once_for_each_version_of_the_code(tmp_path, monkeypatch
         monkeypatch.setattr(rehearsal, "CONFIG", tmp_path / (settings or "none"))
         command("index", music, "--index", tmp_path / "ix", "--no-patterns", *options)
         assert len(rehearsed) == expected
+
+
+KERNEL_NAMES = """
+import sys
+from importlib import import_module
+from pathlib import Path
+from kernel_tools import jit
+
+root = Path(jit.__file__).parent.parent
+for path in sorted(path for package in jit.PACKAGES for path in (root / package).rglob("*.py")):
+    if "@kernel" in path.read_text(encoding="utf-8"):
+        module = import_module(".".join(path.relative_to(root).with_suffix("").parts))
+        print(*(f.py_func.__qualname__ for f in vars(module).values() if hasattr(f, "py_func")), sep="\\n")
+"""
+
+
+def test_kernels_have_the_same_names_in_every_process():
+    """A name that hangs on the order of a set would be compiled again and again."""
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", KERNEL_NAMES], env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "12"
+    )
+    assert b"__build_" in first
+    assert first.splitlines() == second.splitlines()
