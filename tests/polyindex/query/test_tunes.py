@@ -18,7 +18,7 @@ from polyindex.query.formulations import melody_to_words
 from polyindex.query.operators import Synonyms
 from polyindex.query.parser import StructuredPlugin, parse_query
 from polyindex.query.tunes import Exact, Overlap, TimedOrdered, TimedUnordered
-from polyindex.web import answers, requests
+from polyindex.web import requests, results
 from tests.music import moved, notes_of, tune
 from tests.polyindex.query.building import build
 
@@ -189,7 +189,7 @@ def test_a_hit_marks_each_operand(fugues):
     assert [(each.query, each.bar, each.transposition, each.indices) for each in hit.operands] == expected
     assert [each["query"] for each in hit.to_dict()["operands"]] == [A, B]
     assert "1:1, 31:1" in hit._repr_html_()
-    [card] = answers.results(fugues, requests.TextSearch(q=f"#band({A} {B})", where="id:late"))["hits"]
+    [card] = results.of_text(fugues, requests.TextResults(q=f"#band({A} {B})", where="id:late"))["hits"]
     assert [roll["index"] for roll in (card["roll"], *card["more_rolls"])] == [row[3] for row in expected]
     assert fugues.search_patterns(A)[0].operands[0].indices == [*range(16)]
 

@@ -50,6 +50,16 @@ def is_painted(page, canvas, colour):
     return canvas.evaluate(COLOURED, colour)
 
 
+def first_heard(page):
+    """The first pitch to sound, once one has. A short sound may be over before its button is seen pressed."""
+    return page.evaluate(
+        """new Promise((done, fail) => {
+          setInterval(() => heard.length && done(heard[0]), 20);
+          setTimeout(() => fail(new Error("nothing sounds")), 30000);
+        })"""
+    )
+
+
 def radio(page, name):
     return page.get_by_role("radio", name=name, exact=True)
 

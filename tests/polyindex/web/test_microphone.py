@@ -11,6 +11,11 @@ from tests.singing import encode, sing, voice
 
 ROWS = song(7)[0][4:18]
 SOUND = encode(voice(*sing(ROWS, stretch=0.8)))
+# The page watches itself, since on a busy machine the singing may end before a test looks.
+WATCH = f"""(canvas) => setInterval(() => {{
+  if (!window.labelWhileTraced && canvas.clientWidth && canvas.width && ({COLOURED})(canvas, "--lit"))
+    window.labelWhileTraced = document.querySelector("#sing").textContent;
+}}, 100)"""
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
 
 
@@ -39,12 +44,10 @@ def test_the_microphone_traces_stops_by_itself_and_searches(site):
     browser, address = site
     page = browser.new_context(permissions=["microphone"]).new_page()
     page.goto(address)
+    page.locator("#trace canvas").evaluate(WATCH)
     button(page, "Sing").click()
-    expect(button(page, "Stop")).to_be_visible()
-    trace = page.locator("#trace canvas")
-    while not trace.evaluate(COLOURED, "--lit"):
-        assert trace.is_visible()
     expect(best(page)).to_contain_text("p7.mid")
+    assert page.evaluate("window.labelWhileTraced") == "Stop"
     expect(page.get_by_text("you sang")).to_be_visible()
     assert is_painted(page, best(page).locator("canvas"), "--cursor")
     expect(page.locator(".block")).to_have_count(len(ROWS))
