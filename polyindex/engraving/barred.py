@@ -25,7 +25,7 @@ def barred_sheet(notes: Notes, chosen: Ints, marks: Marks, limits: Limits, *, al
     lag, early = (0, 1e-3) if is_written else (_lag_around(notes, chosen), EARLY)
     first, last = (timeline.seconds_to_beats(notes.onset[chosen[[0, -1]]]) - lag + early).tolist()
     bars = list(islice(bars_between(timeline, max(first, 0), last), limits.bars + 1))
-    remarks = [f"Only the first {limits.bars:,} bars are shown."] if len(bars) > limits.bars else []
+    cuts = [f"Only the first {limits.bars:,} bars are shown."] if len(bars) > limits.bars else []
     bars = bars[: limits.bars]
     shown = chosen if alone else np.arange(len(notes))
     starts, ends = (timeline.seconds_to_beats(times[shown]) - lag for times in (notes.onset, notes.end))
@@ -37,14 +37,13 @@ def barred_sheet(notes: Notes, chosen: Ints, marks: Marks, limits: Limits, *, al
     heads = marks.heads(notes, shown, _set_signatures(notes, shown, bars)[_bars_of(starts + early, bars)])
     played = list(map(Played, starts.tolist(), ends.tolist(), heads))
     if alone:
-        sheet = Sheet(bars, [lone_part(played, bars, is_written=is_written)], remarks=remarks)
+        sheet = Sheet(bars, [lone_part(played, bars, is_written=is_written)], remarks=cuts, is_cut=bool(cuts))
         sheet.stop_at_last_note()
     else:
         parts, left_out = choose_parts(notes, played, bars, limits.staves, is_written=is_written)
-        remarks += [f"{left_out} more {'part is' if left_out == 1 else 'parts are'} not shown."] * (
-            left_out > 0
-        )
-        sheet = Sheet(bars, parts, remarks=remarks)
+        if left_out:
+            cuts.append(f"{left_out} more {'part is' if left_out == 1 else 'parts are'} not shown.")
+        sheet = Sheet(bars, parts, remarks=cuts, is_cut=bool(cuts))
     if timeline.beats_to_bars(timeline.seconds_to_beats(notes.onset[chosen[0]]))[0] != bars[0].number:
         sheet.remarks.append("The first note is played just across the barline from where it is written.")
     if is_written and _is_rounded(sheet, played):

@@ -14,7 +14,7 @@ from corpus_tools.notes import Notes
 from corpus_tools.top_line import CHORD_SECONDS
 from kernel_tools.arrays import Bytes, Floats, Ints
 from polyindex.engraving.settings import SETTINGS
-from polyindex.engraving.sheet import alteration, letter_and_octave
+from polyindex.engraving.sheet import alteration, letter_and_octave, signature_alteration
 
 _KEYS = SETTINGS.keys
 _SIGNATURES = np.arange(-5, 7)
@@ -112,10 +112,11 @@ def _in_local_keys(pitches: Bytes, shown: Ints, fifths: Ints) -> Ints:
 
 
 def name_in_key(pitch: int, fifths: int) -> str:
-    """A pitch's letter and accidental, as a key would spell it."""
+    """A pitch's letter and accidental, as a key would spell it. A natural that defies the key is written."""
     pitches = np.array([pitch])
     step = int(_steps(_nearest_places(pitches, fifths), pitches)[0])
-    return letter_and_octave(step)[0] + _SIGNS[alteration(step, pitch)]
+    sign = _SIGNS[alteration(step, pitch)] or "♮" * bool(signature_alteration(step, fifths))
+    return letter_and_octave(step)[0] + sign
 
 
 def _nearest_places(pitches: Ints, fifths: Ints | int) -> Ints:

@@ -101,6 +101,7 @@ class Sheet:
     parts: list[Part]
     has_stems: bool = True
     remarks: list[str] = field(default_factory=list)
+    is_cut: bool = False  # by the limits
     is_open: bool = False
 
     def chords(self) -> list[Chord]:

@@ -41,14 +41,15 @@ _OPTIONS = {
 }
 _LOCK = threading.Lock()  # a toolkit holds one document at a time
 _VIEW_BOX = re.compile(r'viewBox="0 0 (\d+) (\d+)"')
+_IN_TAG = "(?=[^<>]*>)"  # a part's name may look like an attribute, but its brackets are escaped
 _EDITS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"<style.*?</style>|<desc>.*?</desc>", ""),
         (r'<g id="\w+" class="[^"]*placeholder[^"]*">(?:<\w+ [^>]*/>)*</g>', ""),
         (r'<g id="n(\d+)-(\w*)-\d+" class="note', r'<g data-index="\1" class="\2 note'),
-        (r'(href="#|id=")(E[0-9A-F]{3})-\w+', r"\1glyph-\2"),
-        (r' id="(?!glyph-)[^"]*"', ""),
+        (r'(href="#|id=")(E[0-9A-F]{3})-\w+' + _IN_TAG, r"\1glyph-\2"),
+        (r' id="(?!glyph-)[^"<]*"' + _IN_TAG, ""),
         (r'<g class="[^"]*"/>|<g class="mNum"><text [^>]*/></g>', ""),
         (r' class="definition-scale" color="black"', ' fill="currentColor"'),
         (r"<(path|polygon|polyline|rect|ellipse) (?!transform)", r'<\1 stroke="currentColor" '),

@@ -28,12 +28,12 @@ class _Times(NamedTuple):
 
 def unbarred_sheet(notes: Notes, chosen: Ints, marks: Marks, limits: Limits, *, rhythm: str) -> Sheet:
     """The notes `chosen` with no barlines. Their `rhythm` is "typed", "played" or "none"."""
-    remarks = [f"Only the first {limits.notes:,} notes are shown."] if len(chosen) > limits.notes else []
+    is_cut = len(chosen) > limits.notes
+    remarks = [f"Only the first {limits.notes:,} notes are shown."] if is_cut else []
     chosen = chosen[: limits.notes]
     line = notes.take(chosen)
-    starts, ends, has_stems, remark = (_as_typed(line, rhythm) if rhythm != "played" else None) or _as_played(
-        line
-    )
+    typed = None if rhythm == "played" else _as_typed(line, rhythm)
+    starts, ends, has_stems, remark = typed or _as_played(line)
     remarks += [remark] if remark else []
     bars = beat_groups(np.unique(starts).tolist(), float(ends.max()))
     is_typed = rhythm != "played" and notes.morphetic[chosen].all()
@@ -42,7 +42,7 @@ def unbarred_sheet(notes: Notes, chosen: Ints, marks: Marks, limits: Limits, *, 
         bar.fifths = fifths
     heads = marks.heads(notes, chosen, np.full(len(chosen), fifths))
     part = lone_part(list(map(Played, starts.tolist(), ends.tolist(), heads)), bars, is_written=True)
-    sheet = Sheet(bars, [part], has_stems, remarks)
+    sheet = Sheet(bars, [part], has_stems, remarks, is_cut)
     sheet.stop_at_last_note()
     return sheet
 

@@ -35,4 +35,9 @@ def of_passage(index: Index, asked: requests.PassageEngraving) -> dict[str, Any]
 
 
 def _drawn(engraving: Engraving, width: int) -> dict[str, Any]:
-    return {"svg": engraving.svg(width), "label": engraving.label, "remarks": engraving.remarks}
+    return {
+        "svg": engraving.svg(width),
+        "label": engraving.label,
+        "remarks": engraving.remarks,
+        "is_cut": engraving.sheet.is_cut,
+    }

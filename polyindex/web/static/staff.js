@@ -44,9 +44,9 @@ export function makeSwitch(element) {
 export const engrave = (asked) =>
   (asked.q ? api("engraving", asked) : api("engraving", {}, asked)).then(parsed);
 
-function parsed({ svg, remarks }) {
+function parsed({ svg, ...rest }) {
   const { documentElement } = new DOMParser().parseFromString(svg, "image/svg+xml");
-  return { svg: document.adoptNode(documentElement), remarks };
+  return { svg: document.adoptNode(documentElement), ...rest };
 }
 
 export const lineWidth = (pixels) => clamp(pixels, 200, ONE_LINE);
@@ -70,10 +70,9 @@ export function staffOrRoll(roll, asked, { notes = [], ready, decorate, hasRemar
   const latest = latestOnly();
   let [width, whole] = [0, false];
 
-  function show({ svg, remarks }) {
+  function show({ svg, remarks, is_cut }) {
     decorate?.(svg);
-    const isCut = !whole && remarks.some((remark) => /\d/.test(remark));
-    const more = isCut && h("button.field", { onclick: () => draw(true) }, "Engrave all");
+    const more = is_cut && !whole && h("button.field", { onclick: () => draw(true) }, "Engrave all");
     fill(
       staff,
       h("div.lines", null, svg),

@@ -200,11 +200,24 @@ def test_wrong_and_missed_notes_are_named():
     assert written.xpath("//note/@color") == ["#2F7DE1", "#E0524A", "#2F7DE1"]
 
 
+def test_a_natural_against_the_key_is_named_so():
+    a_major = notes_of(line([69, 73, 76, 68, 66, 64, 62, 71, 69] * 4))
+    marks = Marks([0, 1, 2], altered=[(0.5, 72, 0.5), (1, 74, 0.5)])
+    assert tree(engrave_passage(a_major, marks)).xpath("//words/text()") == ["not C♮", "not D"]
+
+
+@pytest.mark.parametrize("name", ['a id="', 'b id="c" d', 'id="E0A4-x"', "<style>&amp;"])
+def test_a_parts_name_stays_text_in_the_drawing(name, tmp_path):
+    path = write_midi(tmp_path / "a.mid", line([72] * 4), line([48] * 4), names=[name, "Bass"])
+    assert etree.fromstring(polyindex.engrave(path).svg()).xpath("//*/text()") == [name, "Bass"]
+
+
 def test_what_is_left_out_is_said():
     rows = [row for part in range(6) for row in moved(tune(part, 80), -5 * part)]
     notes = notes_of(rows, track=np.repeat(np.arange(6), 80))
     engraving = engrave_passage(notes, Marks(np.flatnonzero(notes.track == 3).tolist()), limits=Limits(2, 3))
     assert engraving.remarks == ["Only the first 3 bars are shown.", "4 more parts are not shown."]
+    assert engraving.sheet.is_cut
     shown = {
         head.number
         for part in engraving.sheet.parts
