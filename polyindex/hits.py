@@ -76,10 +76,12 @@ class Place:
     tempo_ratio: float | None
     indices: list[int]
     operands: Sequence["Operand"] = field(default=(), kw_only=True)
+    _query_notes: Sequence[int] = field(default=(), kw_only=True, repr=False, compare=False)  # see `hit_at`
 
     def to_dict(self) -> dict[str, Any]:
         """The place as JSON data. It has ``operands`` only if there are any."""
         data = dict(vars(self))
+        del data["_query_notes"]
         if operands := data.pop("operands"):
             data["operands"] = [operand.to_dict() for operand in operands]
         return data
@@ -144,7 +146,7 @@ class Hit(Place, Traceable):
 
     def all_places(self) -> list[Place]:
         """The best place, and then the others."""
-        return [Place(*_FIELDS(self), operands=self.operands), *self.places]
+        return [Place(*_FIELDS(self), operands=self.operands, _query_notes=self.matched), *self.places]
 
     def operand_starts(self) -> str:
         """Where each operand starts, for a table: its bar and beat, or its time. It is empty for just one."""
@@ -269,7 +271,7 @@ def _make_hit(
         own = zip(texts, map(_FIELDS, _make_places(operands, spans, names)), strict=True)
         place.operands = [Operand(*(*values, text)) for text, values in own]
     others.sort(key=_START)
-    piece, compared = details["id"], _compare(best, notes, melody) if best.query_notes else ([], [], [])
+    piece, compared = details["id"], _compare(first, notes, melody)
     rest: Any = piece, details["title"], details["composer"], piece, notes, *compared, others
     return Hit(*(_FIELDS(first) + rest), operands=first.operands)
 
@@ -288,19 +290,29 @@ def _make_places(matches: Sequence[Match], spans: Iterator[Any], track_names: Se
             shift,
             tempo_ratio,
             indices if type(indices) is list else list(indices),
+            _query_notes=query_notes or (),
         )
-        for (indices, score, _, shift, tempo_ratio, _), (start, end, bar, beat, track) in zip(
+        for (indices, score, query_notes, shift, tempo_ratio, _), (start, end, bar, beat, track) in zip(
             matches, spans, strict=False
         )
     ]
 
 
+def hit_at(hit: Hit, place: Place, notes: Notes, melody: Melody | None) -> Hit:
+    """One of a hit's other places as a hit of its own, compared with the query note by note."""
+    found = picked_notes(notes, place.indices)
+    matched, missed, altered = _compare(place, found, melody)
+    return replace(
+        hit, **vars(place), notes=found, matched=matched, missed=missed, altered=altered, places=[]
+    )
+
+
 def _compare(
-    match: Match, found: list[Note], melody: Melody | None
+    place: Place, found: list[Note], melody: Melody | None
 ) -> tuple[list[int], list[int], list[int]]:
     """The query's notes that are matched, missed and altered."""
-    matched, shift = list(match.query_notes or ()), match.transposition
-    if melody is None:
+    matched, shift = list(place._query_notes), place.transposition
+    if melody is None or not matched:
         return matched, [], []
     asked, period = melody.notes.pitch.tolist(), 256 if melody.has_octaves else 12
     altered = [
@@ -309,6 +321,17 @@ def _compare(
         if shift is not None and (note.pitch - asked[step] - shift) % period
     ]
     return matched, sorted(set(range(len(asked))).difference(matched)), altered
+
+
+def forgive_mode(hit: Hit, melody: Melody | None) -> None:
+    """Where major finds minor, a note that is only a semitone off is not altered."""
+    asked = altered_notes(hit, melody)
+    found = [hit.notes[hit.matched.index(step)] for step in hit.altered]
+    hit.altered = [
+        step
+        for step, wanted, note in zip(hit.altered, asked, found, strict=True)
+        if (note.pitch - wanted.pitch) % 12 not in (1, 11)
+    ]
 
 
 def missed_notes(hit: Hit, melody: Melody | None) -> list[Note]:

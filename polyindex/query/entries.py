@@ -77,7 +77,8 @@ class Entries:
             self._remark(doubt_about_leaps(node.melody))
 
     def _remark(self, text: str) -> None:
-        self.remarks += [f"In {self.node.text[:40]}: {text}"] if text else []
+        tune = self.node.text if len(self.node.text) <= 40 else f"{self.node.text[:36]}...)"
+        self.remarks += [f"In {tune}: {text}"] if text else []
 
     def remark_on_chance(self) -> None:
         """Call this once all searching is done."""

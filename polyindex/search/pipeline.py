@@ -15,7 +15,7 @@ from corpus_tools.melody import Melody
 from kernel_tools.arrays import Ints, Mask
 from polyindex.contents import count_records
 from polyindex.errors import collected_warnings, require_type
-from polyindex.hits import Hit, Hits, make_hits
+from polyindex.hits import Hit, Hits, forgive_mode, make_hits
 from polyindex.patterns.statements import name_themes
 from polyindex.profile import VOICE, Profile
 from polyindex.ranking import Match, MusicQuery, Ranking
@@ -63,7 +63,8 @@ def _search_shard(
     hits = _hits(snapshot, records, ranking, ranks, melody)
     for rank, hit in zip(ranks, hits, strict=True):
         hit.id = hit.piece if by_piece else hit.pattern or hit.piece
-        hit.altered = [] if options.match == "diatonic" else hit.altered  # the other mode is no mistake
+        if options.match == "diatonic":
+            forgive_mode(hit, melody)
         hit.explanation = ranking.explain(rank) if options.explain else None
     return _Share(hits, order or [], ranking.remarks)
 

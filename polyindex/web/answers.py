@@ -134,7 +134,7 @@ def excerpt(index: Index, asked: requests.Excerpt) -> bytes:
     if asked.alone and not len(marked):
         raise InputError("alone leaves only the highlighted notes, so it needs highlight")
     if asked.format in ("svg", "musicxml"):
-        marks = Marks(asked.highlight)
+        marks = Marks(asked.highlight, asked.altered_notes, asked.missed_notes)
         engraving = engrave_passage(notes, marks, start=asked.start, end=asked.end, alone=asked.alone)
         for remark in engraving.remarks:
             warn(remark)

@@ -74,9 +74,9 @@ async def search_by_file(request: Request, asked: Annotated[requests.FileSearch,
 @router.get("/results")
 async def search_with_rolls(request: Request, asked: Annotated[requests.TextResults, Query()]) -> Response:
     """`read_as`, `remarks` and `hits`. Each hit also has its piece's `stamp`, and the `roll` of its passage's
-    first 40 seconds. Its `missed_notes` and `altered_notes` (matched to another pitch) are rows of onset,
-    pitch and duration. A roll has `start`, `end`, `bars`, and lists of its notes' `index`, `onset`,
-    `duration`, `pitch`, `velocity` and `track`. With `width`, the first hits have an `engraving`."""
+    first 40 seconds. It and its `places` have `missed_notes` and `altered_notes` (matched to another pitch),
+    as rows of onset, pitch and duration. A roll has `start`, `end`, `bars`, and lists of its notes' `index`,
+    `onset`, `duration`, `pitch`, `velocity` and `track`. With `width`, the first hits have an `engraving`."""
     return await _json(request, results.of_text, asked)
 
 
@@ -224,7 +224,7 @@ async def excerpt(request: Request, asked: Annotated[requests.Excerpt, Query()])
 
 @router.get("/engraving")
 async def engrave_query(request: Request, asked: Annotated[requests.QueryEngraving, Query()]) -> Response:
-    """A query in staff notation: its `svg`, a `label` such as "bars 3 to 5", and `remarks`."""
+    """A query in staff notation: its `svg`, a `label` such as "bars 3 to 5", `remarks` and `is_cut`."""
     return await _json(request, engravings.of_query, asked)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, FiniteFloat, create_model
+from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat, WithJsonSchema, create_model
 
 from corpus_tools.limits import MAX_SECONDS
 from polyindex.concordance.rule import RULE_OPTIONS
@@ -16,6 +16,10 @@ Text = Annotated[str, Field(description="Melody text, a pattern's id, or a struc
 FileName = Annotated[str, Field(description="The file's name, whose suffix tells its format.")]
 Width = Annotated[int, Field(ge=200, le=4000, description="The longest line of music, in pixels.")]
 Seconds = Annotated[float | None, Field(ge=-MAX_SECONDS, le=MAX_SECONDS, description="In seconds.")]
+NoteRow = tuple[FiniteFloat, Annotated[int, Field(ge=0, le=127)], FiniteFloat]
+NoteRowText = Annotated[
+    NoteRow, BeforeValidator(lambda text: str(text).split(":")), WithJsonSchema({"type": "string"})
+]
 
 
 class WithOptions(BaseModel):
@@ -133,6 +137,9 @@ class Page(BaseModel):
     limit: int = Field(25, ge=1, le=SETTINGS.max_page, description="How many entries to give.")
 
 
+_MARKED_ROWS = "To mark in notation: those of a hit of `/api/results`, each as onset:pitch:duration."
+
+
 class Excerpt(OnePiece):
     format: Literal["midi", "wav", "svg", "musicxml"] = Field(
         "midi", description="midi, wav, svg or musicxml."
@@ -140,10 +147,9 @@ class Excerpt(OnePiece):
     start: Seconds = None
     end: Seconds = None
     highlight: list[int] = Field([], description="Places in the piece's notes, to set apart as the match.")
+    altered_notes: list[NoteRowText] = Field([], description=_MARKED_ROWS)
+    missed_notes: list[NoteRowText] = Field([], description=_MARKED_ROWS)
     alone: bool = Field(False, description="Whether to leave out all but the highlighted notes.")
-
-
-NoteRows = list[tuple[FiniteFloat, Annotated[int, Field(ge=0, le=127)], FiniteFloat]]
 
 
 class QueryEngraving(TextMelody):
@@ -154,8 +160,8 @@ class PassageEngraving(OnePiece):
     indices: list[int] = Field([], description="Places in the piece's notes, to colour as the match.")
     start: Seconds = None
     end: Seconds = None
-    altered_notes: NoteRows = Field([], description="As in a hit of `/api/results`.")
-    missed_notes: NoteRows = Field([], description="As in a hit of `/api/results`.")
+    altered_notes: list[NoteRow] = Field([], description="As in a hit of `/api/results`.")
+    missed_notes: list[NoteRow] = Field([], description="As in a hit of `/api/results`.")
     alone: bool = Field(False, description="Whether to show only the notes of `indices`, as for a theme.")
     whole: bool = Field(False, description="Whether to show every part and bar, however many there are.")
     width: Width = 900

@@ -10,8 +10,9 @@ from corpus_tools.notes import Notes
 from polyindex.contents import Piece
 from polyindex.display.rolls import notes_to_roll
 from polyindex.errors import PolyindexError
-from polyindex.hits import Hit, Hits, Place, altered_notes, missed_notes, picked_notes
+from polyindex.hits import Hit, Hits, Place, altered_notes, forgive_mode, hit_at, missed_notes, picked_notes
 from polyindex.index import Index
+from polyindex.search.options import Options
 from polyindex.search.source import RemoteText, Upload
 from polyindex.singing.matches import sung_line
 from polyindex.singing.singing import Singing
@@ -26,12 +27,12 @@ _LEAST_CONTEXT = 0.75  # seconds
 
 def of_text(index: Index, asked: requests.TextResults) -> Json:
     """The hits for a query's text."""
-    return _results(index, index.search(RemoteText(asked.q), **asked.keywords()), asked.width)
+    return _results(index, index.search(RemoteText(asked.q), **asked.keywords()), asked)
 
 
 def of_file(index: Index, asked: requests.FileResults, upload: Upload) -> Json:
     """The hits for a file."""
-    return _results(index, index.search(upload, **asked.keywords()), asked.width)
+    return _results(index, index.search(upload, **asked.keywords()), asked)
 
 
 def of_selection(index: Index, asked: requests.Results, selection: requests.Selection) -> Json:
@@ -43,7 +44,7 @@ def of_selection(index: Index, asked: requests.Results, selection: requests.Sele
     source = _source_hit(index.piece(selection.id), notes, indices.tolist())
     source.places = _other_places(index, source, query, options)
     hits[:] = [source, *(hit for hit in hits if hit.piece != selection.id)][: asked.top]
-    results = _results(index, hits, asked.width)
+    results = _results(index, hits, asked)
     results["hits"][0]["is_source"] = True
     return results | {"read_as": ""}
 
@@ -79,14 +80,15 @@ def place(index: Index, asked: requests.Selection) -> Json:
     return notes_to_roll(notes, *_with_context(float(chosen.onset[0]), float(chosen.end.max())))
 
 
-def _results(index: Index, hits: Hits, width: int | None) -> Json:
-    drawable = [_drawable(index, hit, hits.melody) for hit in hits]
+def _results(index: Index, hits: Hits, asked: requests.Results) -> Json:
+    match = Options(**asked.keywords()).match
+    drawable = [_drawable(index, hit, hits.melody, match) for hit in hits]
     for hit in drawable[: SETTINGS.engraved_hits]:
-        if width and hit["indices"] and "operands" not in hit:
+        if asked.width and hit["indices"] and "operands" not in hit:
             marks = {name: hit[name] for name in ("indices", "altered_notes", "missed_notes")}
             with suppress(PolyindexError):  # the page asks again, and shows the cause
-                asked = requests.PassageEngraving(id=hit["piece"], width=width, **marks)
-                hit["engraving"] = engravings.of_passage(index, asked)
+                passage = requests.PassageEngraving(id=hit["piece"], width=asked.width, **marks)
+                hit["engraving"] = engravings.of_passage(index, passage)
     return {"read_as": hits.read_as, "remarks": hits.remarks, "hits": drawable}
 
 
@@ -100,22 +102,43 @@ def _roll_around(notes: Notes, start: float, end: float) -> Json:
     return notes_to_roll(notes, start, min(end, start + SETTINGS.passage_seconds))
 
 
-def _drawable(index: Index, hit: Hit, melody: Melody | None) -> Json:
-    notes = index.notes(hit.piece)
+def _rolls(notes: Notes, hit: Hit) -> list[Json]:
+    """The hit's own, and one for each operand that lies elsewhere."""
     rolls = [_roll_around(notes, hit.start, hit.end)]
     for operand in hit.operands:
-        if not any(
+        is_shown = operand.indices == hit.indices or any(
             roll["start"] <= operand.start + 1e-3 and operand.end <= roll["end"] + 1e-3 for roll in rolls
-        ):
-            rolls += (
-                [] if operand.indices == hit.indices else [_roll_around(notes, operand.start, operand.end)]
-            )
+        )
+        if not is_shown:
+            rolls.append(_roll_around(notes, operand.start, operand.end))
+    return rolls
+
+
+def _drawable(index: Index, hit: Hit, melody: Melody | None, match: str) -> Json:
+    notes = index.notes(hit.piece)
+    roll, *more_rolls = _rolls(notes, hit)
+    others = [hit_at(hit, place, notes, melody) for place in hit.places]
+    for other in others if match == "diatonic" else ():
+        forgive_mode(other, melody)
     return {
         **hit.to_dict(),
         "stamp": stamp(notes),
-        "roll": rolls[0],
-        "more_rolls": rolls[1:],
+        "roll": roll,
+        "more_rolls": more_rolls,
+        "sung_line": sung_line(melody, hit) if isinstance(melody, Singing) else [],
+        **_differences(hit, melody),
+        "places": [
+            place.to_dict() | _differences(other, melody)
+            for place, other in zip(hit.places, others, strict=True)
+        ],
+    }
+
+
+def _differences(hit: Hit, melody: Melody | None) -> Json:
+    """How a place differs from the query."""
+    return {
+        "matched": hit.matched,
+        "missed": hit.missed,
         "missed_notes": missed_notes(hit, melody),
         "altered_notes": altered_notes(hit, melody),
-        "sung_line": sung_line(melody, hit) if isinstance(melody, Singing) else [],
     }

@@ -87,8 +87,9 @@ export class Editor {
     this.#pick(this.#picked);
   }
 
-  /** What is grabbed to move a note. */
+  /** What is grabbed to move a note. A Parsons code's pitches are made up, so they are not named. */
   #block(at, style) {
+    if (this.melody.is_contour) return h("div.block", { "data-at": at, style });
     const name = this.#name(this.notes[at]).replaceAll("#", "♯").replaceAll("b", "♭");
     return h("div.block", { "data-at": at, title: name, style }, h("span", null, withoutOctave(name)));
   }

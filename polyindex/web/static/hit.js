@@ -9,7 +9,7 @@ import { hue } from "./roll.js";
 import { playButton, stop } from "./sound.js";
 import { staffOrRoll } from "./staff.js";
 
-const DOWNLOAD_MARKS = 1200; // notes that a request to the server has room to name
+const [DOWNLOAD_MARKS, DOWNLOAD_FAULTS] = [1200, 200]; // notes that a request to the server has room to name
 
 export function hitCard(hit, rank) {
   const places = [hit, ...hit.places].sort((a, b) => a.start - b.start);
@@ -70,14 +70,13 @@ function stepper(places, first, choose) {
 const operandsOf = ({ operands }) => (operands?.length > 1 ? operands : []);
 const litIndices = (place) => [...new Set([place, ...operandsOf(place)].flatMap(({ indices }) => indices))];
 
-/** Only the best place, which is the hit itself, is compared with the query note by note. */
 function placeView(hit, place, data, showWhole) {
   const { start, end } = data;
   const [operands, lit] = [operandsOf(place), new Set(litIndices(place))];
-  const missed = place === hit ? rowsToNotes([...hit.missed_notes, ...hit.altered_notes]) : [];
+  const { altered_notes, missed_notes, indices } = place;
+  const missed = rowsToNotes([...missed_notes, ...altered_notes]);
   const { notes, matched, roll } = markedRoll(data, lit, operands, missed, place.sung_line);
   const asked = { id: hit.piece, stamp: hit.stamp };
-  const { altered_notes, missed_notes, indices } = place;
   const isApart = data === hit.roll && hit.more_rolls.length;
   const marks = {
     indices: isApart ? indices : [...lit],
@@ -93,8 +92,7 @@ function placeView(hit, place, data, showWhole) {
   views.classList.toggle("with-roll", place.sung_line?.length > 0); // only the roll shows what was sung
   const { onTime } = views;
   const isCut = place.indices.length && place.end > end + 0.01;
-  const highlight = [...lit].slice(0, DOWNLOAD_MARKS);
-  const excerpt = { ...asked, start, end: Math.max(end, place.end), highlight };
+  const [files, filesRemark] = placeDownloads(asked, place, data, [...lit]);
   const cut = `Only ${clock(end - start)} of this passage's ${clock(place.end - start)} is shown and played.`;
   return [
     views,
@@ -105,22 +103,33 @@ function placeView(hit, place, data, showWhole) {
       null,
       playButton(h("button", null, "In context"), () => ({ notes, lit, start, end, onTime })),
       matched.length && playButton(h("button", null, "Alone"), () => ({ notes: matched, lit, onTime })),
-      h(
-        "span.row.push",
-        null,
-        downloads(excerpt, excerpt.end - start),
-        scoreDownloads({ ...excerpt, start: place.start, end: place.end }),
-      ),
+      files,
     ),
-    lit.size > DOWNLOAD_MARKS &&
-      h("p.remark", null, `A download sets apart only the first ${count(DOWNLOAD_MARKS, "matched note")}.`),
+    filesRemark,
     data === hit.roll && hit.more_rolls.map((more) => farOperand(asked, more, lit, operands)),
     operands.map(operandLegend),
   ];
 }
 
+/** The links, and a remark if they cannot name every note. Sound has the roll's context, and notation its bars. */
+function placeDownloads(asked, { start, end, altered_notes, missed_notes }, roll, lit) {
+  const marked = { ...asked, highlight: lit.slice(0, DOWNLOAD_MARKS) };
+  const sound = { ...marked, start: roll.start, end: Math.max(roll.end, end) };
+  const [altered, missed] = [altered_notes, missed_notes].map((rows) =>
+    rows.slice(0, DOWNLOAD_FAULTS).map((row) => row.join(":")),
+  );
+  const score = { ...marked, start, end, altered_notes: altered, missed_notes: missed };
+  const isCut =
+    lit.length > DOWNLOAD_MARKS || Math.max(altered_notes.length, missed_notes.length) > DOWNLOAD_FAULTS;
+  const most = `${count(DOWNLOAD_MARKS, "matched note")}, and ${DOWNLOAD_FAULTS} each of wrong and missing ones`;
+  return [
+    h("span.row.push", null, downloads(sound, sound.end - sound.start), scoreDownloads(score)),
+    isCut && h("p.remark", null, `A download marks only the first ${most}.`),
+  ];
+}
+
 function placeFacts(place, wrong) {
-  const asked = place.matched?.length + place.missed?.length;
+  const asked = place.matched.length + place.missed.length;
   return facts(
     h("b", null, placeName(place)),
     place.bar !== null && clock(place.start),

@@ -60,6 +60,17 @@ def test_results_hold_the_passage_and_the_notes_that_it_lacks(client):
     assert hit["missed_notes"] + hit["altered_notes"] == [pytest.approx([onset, pitch + 1, length], abs=0.01)]
 
 
+def test_every_place_is_compared_with_the_query_and_diatonic_forgives_only_semitones(client):
+    rows = [
+        (onset, pitch + {6: 1, 12: 2}.get(at, 0), length) for at, (onset, pitch, length) in enumerate(THEME)
+    ]
+    hit = get(client, "results", q=to_text(rows))["hits"][0]
+    wrong = [place["altered_notes"] + place["missed_notes"] for place in (hit, *hit["places"])]
+    assert [[pitch for _, pitch, _ in notes] for notes in wrong] == [[rows[6][1], rows[12][1]]] * 3
+    hit = get(client, "results", q=to_text(rows), match="diatonic")["hits"][0]
+    assert hit["altered"] == [12]
+
+
 def test_other_pitches_are_no_fault_when_only_rhythm_is_matched(client):
     assert not any(hit["altered_notes"] for hit in get(client, "results", q=QUERY, match="rhythm")["hits"])
 

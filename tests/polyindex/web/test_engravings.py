@@ -47,3 +47,10 @@ def test_mistakes(client, body, message):
     answer = client.post("/api/engraving", json={"id": "p0.mid", **body})
     assert answer.status_code == 400
     assert message in answer.json()["detail"]
+
+
+def test_a_download_marks_wrong_and_missed_notes(client):
+    asked = {"id": "p0.mid", "format": "musicxml", "highlight": [0, 1, 2, 3]}
+    answer = client.get("/api/excerpt", params=asked | {"missed_notes": ["0.01:60:0.1", "0.02:67:0.1"]})
+    assert re.search(">no C♮? G♮?<", answer.text)
+    assert client.get("/api/excerpt", params=asked | {"altered_notes": "0:200"}).status_code in (400, 422)

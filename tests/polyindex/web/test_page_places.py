@@ -5,11 +5,21 @@ import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from lxml import etree
 from playwright.sync_api import expect
 
 from corpus_tools.reading import read_notes
 from tests.music import tune, write_midi
-from tests.polyindex.web.browsing import LAPTOP, best, button, is_painted, radio, select_stretch, visit
+from tests.polyindex.web.browsing import (
+    LAPTOP,
+    best,
+    button,
+    first_heard,
+    is_painted,
+    radio,
+    select_stretch,
+    visit,
+)
 from tests.polyindex.web.collection import COPIES, THEME, rondo, to_text
 
 
@@ -34,9 +44,8 @@ def test_every_occurrence_is_listed_counted_heard_and_downloaded(page, web_index
         ]
     button(page, "Next").click()
     expect(page.locator("tbody .id")).to_have_text([row.id for row in found[50:100]])
-    hear = page.locator("tbody button").first
-    hear.click()
-    expect(hear).to_have_attribute("aria-pressed", "true")
+    page.locator("tbody button").first.click()
+    assert first_heard(page) in web_index.notes(found[50].id).pitch
     page.get_by_label("Count by").select_option("transform")
     page.reload()
     inverted = sum(row.transform == "inversion" for row in found)
@@ -58,6 +67,17 @@ def test_a_hits_other_places_are_stepped_through_heard_and_opened(page):
     assert page.evaluate("heard")[0] == THEME[0][1]
     best(page).locator("a.title").click()
     expect(page.locator("#time")).to_contain_text(f"0:{int(start + 0.5):02d} /")
+
+
+def test_a_download_and_the_other_places_mark_the_wrong_note(page):
+    rows = list(THEME)
+    rows[6] = (rows[6][0], rows[6][1] + 1, rows[6][2])
+    visit(page, "/", q=to_text(rows))
+    drawing = etree.parse(download(page, best(page), "SVG"))
+    assert set(drawing.xpath("//*[@class='wrong note']/@data-index")) == {"6"}
+    button(best(page), "Next place").click()
+    expect(best(page).locator(".matched").first).to_have_attribute("data-index", "40")
+    expect(best(page)).to_contain_text(re.compile(r"not? [A-G].*19 of 20 notes", re.S))
 
 
 @pytest.mark.parametrize("piece", ["rondo.mid", f"copies/c{COPIES - 1}.mid", "p3.mid"])

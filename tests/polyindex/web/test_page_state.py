@@ -208,6 +208,11 @@ def test_chords_are_played_together_or_with_shift_and_searched_whole(page):
     expect(page.locator(".read-as")).to_have_text("Read as G4 B4 C5 D5")
 
 
+def test_a_parsons_code_is_drawn_without_note_names(page):
+    visit(page, "/", q="*UDR", match="contour", list="every")
+    expect(page.locator(".block")).to_have_text([""] * 4)
+
+
 def test_the_query_hits_and_themes_are_engraved_and_the_switch_is_remembered(page):
     rows = list(THEME[:14])
     rows[6] = (rows[6][0], rows[6][1] + 1, rows[6][2])
