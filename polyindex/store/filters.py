@@ -51,6 +51,10 @@ def verify_compound(segment: Segment) -> None:
         raise damaged(segment.entry.path(segment.folder, COMPOUND), "fails its checksum")
 
 
+def _ids(records: RecordSet) -> list[str]:
+    return [records.details(number)["id"] for number in range(len(records.live))]
+
+
 def _is_named(name: str, asked: Condition) -> bool:
     return name == asked.text if asked.is_quoted else fnmatchcase(name, asked.text.replace("[", "[[]"))
 
@@ -161,6 +165,8 @@ class Filters:
 
     def _words(self, kind: str, asked: Condition) -> Mask:
         records = self._records[kind]
+        if (kind, asked.field) == ("pattern", "id"):  # as terms, they would take a hundredth of the index
+            return np.array([_is_named(name, asked) for name in records.derive(_ids)], bool)
         found = np.zeros(len(records.live), bool)
         wanted = [self._query(name, asked) for name in ([asked.field] if asked.field else TEXT_FIELDS)]
         if not any(wanted):

@@ -144,6 +144,7 @@ def stored_fields(kind: str, details: dict[str, Any]) -> dict[str, Any]:
 def details_to_document(kind: str, details: dict[str, Any]) -> dict[str, Any]:
     """The fields that Whoosh indexes for a record. A pattern is filtered by its piece's names and fields."""
     document = stored_fields(kind, details)
+    values = {value_field_name(name): np.array(document[name], "<f8").tobytes() for name in NUMBERS[kind]}
     if kind == "piece":
         cells = {**details["fields"], "composer": details["composer"]}
         for name in cells.keys() - {"title"}:
@@ -151,5 +152,5 @@ def details_to_document(kind: str, details: dict[str, Any]) -> dict[str, Any]:
         # Few MIDI files name their composer, and most collections have a folder for each.
         document["composer"] = details["composer"] or details["id"].rpartition("/")[0]
     else:
-        document = {name: document[name] for name in ("id", "record", "piece", "kind", *NUMBERS[kind])}
-    return document | {value_field_name(n): np.array(document[n], "<f8").tobytes() for n in NUMBERS[kind]}
+        document = {name: document[name] for name in ("record", "piece", "kind")}
+    return document | values
