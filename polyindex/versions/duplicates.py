@@ -1,12 +1,11 @@
 """Grouping a collection into clusters of the same piece, and checking outside files against it."""
 
-import warnings
 from functools import partial
 from pathlib import Path
 
 from corpus_tools.collection import Item
 from polyindex.contents import in_id_order
-from polyindex.errors import PolyindexWarning
+from polyindex.errors import InputError, warn
 from polyindex.versions.clustering import drop_medleys, links_to_clusters
 from polyindex.versions.keeping import find_spares
 from polyindex.versions.linking import Rule, find_links, group_by_label, label_components
@@ -42,6 +41,10 @@ def find_overlaps(
 ) -> list[Overlap]:
     """An entry for each file and `named` piece, in order of id. Each that cannot be read gives a warning."""
     listing = list_outside(paths, named)
+    pieces, allowed = scope.open()
+    if not allowed.any():  # else every file would be called clear
+        cause = "no piece passes the filter" if len(pieces) else "the index is empty"
+        raise InputError(f"{cause}, so there is nothing to check against")
     overlaps = [Overlap(name, [], cause) for name, cause in listing.unreadable.items()]
     task, batches = partial(check_files, scope), read_batches([*listing.sources, *named], progress)
     for found in workers.map(task, batches, warm_up=partial(warm_up, scope)):
@@ -49,7 +52,5 @@ def find_overlaps(
     overlaps.sort(key=lambda overlap: overlap.file)
     for overlap in overlaps:
         if overlap.skipped:
-            warnings.warn(
-                f"{overlap.file} was not checked: {overlap.skipped}", PolyindexWarning, stacklevel=3
-            )
+            warn(f"{overlap.file} was not checked: {overlap.skipped}")
     return overlaps

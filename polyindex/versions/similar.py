@@ -60,8 +60,8 @@ def rank_versions(
 
 
 def best_first(hits: Iterable[Version]) -> list[Version]:
-    """The order of hits, whichever shards they come from."""
-    return sorted(hits, key=lambda hit: (-hit.score, id_to_key(hit.id)))
+    """The order of hits, whichever shards they come from. A version may score as much as a copy."""
+    return sorted(hits, key=lambda hit: (-hit.score, hit.relation != "copy", id_to_key(hit.id)))
 
 
 def find_versions(

@@ -25,14 +25,15 @@ class Plan:
     """The share of the pieces that each held-out side is to have, and the seed that picks them."""
 
     def __init__(self, test: float, validation: float, seed: int) -> None:
-        self.shares: dict[Side, float] = {"test": test, "validation": validation}
-        for side, share in self.shares.items():
+        shares: dict[Side, float] = {"test": test, "validation": validation}
+        for side, share in shares.items():
             if not isinstance(share, Real) or not 0 <= share < 1:
                 raise InputError(f"{side} must be a share of the pieces below 1, such as 0.1, not {share!r}")
         if round(test + validation, 9) >= 1:
             raise InputError("test and validation must add up to less than 1, or nothing is left to train on")
         if not isinstance(seed, Integral):
             raise InputError(f"seed must be a whole number, not {seed!r}")
+        self.shares: dict[Side, float] = {side: share for side, share in shares.items() if share}
         self.seed: int = int(seed)
 
 
@@ -46,36 +47,49 @@ def split_pieces(scope: Scope, plan: Plan, workers: Workers, progress: Progress)
 
 def place_groups(groups: list[list[str]], plan: Plan) -> list[Placement]:
     """Put each group of ids on one side."""
-    sizes = list(map(len, groups))
-    total, sides = sum(sizes), dict[int, Side]()
     # A group's lot depends on its own ids alone, so most keep their side when the collection grows.
     lots = [xxh3_64_intdigest(f"{plan.seed} {min(ids)}".encode(errors="surrogatepass")) for ids in groups]
-    for side, share in plan.shares.items():
-        if not share or not total:
-            continue
-        wanted = share * total
-        free = [group for group in range(len(groups)) if group not in sides]
-        # The two sides draw from opposite ends, so that one's size does not move the other's pieces.
-        free.sort(key=lots.__getitem__, reverse=side == "validation")
-        free.sort(key=lambda group: sizes[group] > max(_LARGE * wanted, _SMALL))
-        if len(free) < 2:
-            raise InputError(
-                f"the {total:,} piece(s) form only {len(groups)} group(s) of unrelated music, "
-                "which is too few to give each side one"
-            )
-        chosen = [free[place] for place in _fill([sizes[group] for group in free], wanted)]
-        sides |= dict.fromkeys(chosen, side)
-        if abs((size := sum(sizes[group] for group in chosen)) - wanted) > max(_NEAR * total, 0.5):
-            warn(
-                f"the {side} side has {size / total:.1%} of the pieces, not {share:.1%}, because groups stay "
-                f"whole. The largest has {max(sizes):,} of the {total:,} pieces"
-            )
+    sides = _hold_out(list(map(len, groups)), lots, plan.shares) if groups else {}
     rows = [
         Placement(piece, group + 1, sides.get(group, "train"))
         for group, ids in enumerate(groups)
         for piece in ids
     ]
     return sorted(rows, key=attrgetter("id"))
+
+
+def _hold_out(sizes: list[int], lots: list[int], shares: dict[Side, float]) -> dict[int, Side]:
+    """The side of each group that is not for training."""
+    total, sides = sum(sizes), dict[int, Side]()
+    if len(sizes) <= len(shares):
+        raise InputError(
+            f"the {total:,} piece(s) form only {len(sizes)} group(s) of unrelated music, "
+            "which is too few to give each side one"
+        )
+    for done, (side, wanted) in enumerate(_aims(sizes, shares).items()):
+        free = [group for group in range(len(sizes)) if group not in sides]
+        # The two sides draw from opposite ends, so that one's size does not move the other's pieces.
+        free.sort(key=lots.__getitem__, reverse=side == "validation")
+        free.sort(key=lambda group: sizes[group] > max(_LARGE * wanted, _SMALL))
+        chosen = [free[place] for place in _fill([sizes[group] for group in free], wanted)]
+        most = len(free) - (len(shares) - done)  # each later side needs a group, and so does training
+        chosen = sorted(chosen, key=sizes.__getitem__)[-most:]
+        sides |= dict.fromkeys(chosen, side)
+        size = sum(sizes[group] for group in chosen)
+        if abs(size - shares[side] * total) > max(_NEAR * total, 0.5):
+            warn(
+                f"the {side} side has {size / total:.1%} of the pieces, not {shares[side]:.1%}, because "
+                f"groups stay whole. The largest has {max(sizes):,} of the {total:,} pieces"
+            )
+    return sides
+
+
+def _aims(sizes: list[int], shares: dict[Side, float]) -> dict[Side, float]:
+    """Each side's number of pieces. If a giant group in training leaves too few, all fall short alike."""
+    total, held = sum(sizes), sum(shares.values())
+    is_training_largest = all(share <= 1 - held for share in shares.values())
+    room = total - max(sizes) if is_training_largest else total
+    return {side: min(share * total, share / held * room) for side, share in shares.items()}
 
 
 def _fill(sizes: list[int], wanted: float) -> list[int]:

@@ -91,6 +91,13 @@ def test_outside_files_are_checked_and_not_added(songs_index, tmp_path):
     assert polyindex.Index.open(songs_index.path).info() == before
 
 
+def test_nothing_to_check_against_is_an_error_not_a_clear_result(songs_index, tmp_path):
+    with pytest.raises(InputError, match="no piece passes the filter"):
+        songs_index.duplicates(against={"new": tune(1)}, where="title:nothing")
+    with pytest.raises(InputError, match="the index is empty"):
+        polyindex.Index.create(tmp_path / "ix").duplicates(against={"new": tune(1)})
+
+
 def test_a_folder_without_music_is_an_error_not_a_clear_result(songs_index, tmp_path):
     with pytest.raises(InputError, match="holds no MIDI files"):
         songs_index.duplicates(against=tmp_path)

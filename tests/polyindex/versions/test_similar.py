@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from polyindex import NotFoundError, PolyindexWarning, QueryError
+from polyindex.versions.similar import best_first
 from tests.music import line, moved, tune, write_midi
 from tests.polyindex.versions.songs import build, medley, progression, song, strummed
 
@@ -21,6 +24,12 @@ def test_copies_are_told_from_versions_and_the_piece_is_left_out(songs_index):
     copy = next(hit for hit in hits if hit.id.startswith("="))
     assert (copy.query_share, copy.share, copy.start) == (1, 1, 3)
     assert (copy.longest.transposition, copy.longest.tempo_ratio) == (5, 0.8)
+
+
+def test_a_copy_goes_before_a_version_of_the_same_score(songs_index):
+    copy = songs_index.similar("song0.mid")[0]
+    versions = [replace(copy, id=name, relation="version") for name in "abcdefgh"]
+    assert best_first([*versions, copy])[0].relation == "copy"
 
 
 def test_an_indexed_file_is_left_out_but_a_copy_of_it_elsewhere_finds_it(songs_index, tmp_path):

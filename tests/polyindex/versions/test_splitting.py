@@ -88,6 +88,21 @@ def test_the_seed_picks_the_pieces_and_growth_moves_few():
     assert len(held_out(1000, 1) & held_out(1100, 1)) > 90
 
 
+@pytest.mark.filterwarnings("ignore:.*groups stay whole")
+@pytest.mark.parametrize(
+    ("sizes", "shares", "expected"),
+    [
+        ([90] + [1] * 10, (0.1, 0.1), (90, 5, 5)),
+        ([85] + [1] * 15, (0.2, 0.1), (85, 10, 5)),
+        ([60] + [1] * 40, (0.6, 0.1), (30, 60, 10)),
+        ([1, 1, 1], (0.8, 0.1), (1, 1, 1)),
+    ],
+)
+def test_the_test_side_leaves_groups_for_validation(sizes, shares, expected):
+    counts = count_sides(sizes, *shares)
+    assert (counts["train"], counts["test"], counts["validation"]) == expected
+
+
 def test_sizes_that_cannot_be_met_are_reported():
     with pytest.warns(PolyindexWarning, match="test side has 3.0% of the pieces, not 10.0%"):
         assert count_sides([97, 1, 2], 0.1) == {"train": 97, "test": 3}
