@@ -60,7 +60,11 @@ class Drafter:
         for record in records:
             record_span = max(map(inverting.span_of, record.words.values()))
             record_words = sum(len(found.codes) for found in record.words.values())
-            if held and (words + record_words > _MAX_DRAFT_WORDS or span + record_span > MAX_SPAN):
+            # A piece's patterns stay together, since their order is their rank and merges reorder segments.
+            may_part = held and (kind == "piece" or record.details["piece"] != held[-1].details["piece"])
+            if (may_part and words + record_words > _MAX_DRAFT_WORDS) or (
+                held and span + record_span > MAX_SPAN
+            ):
                 drafts.append(self._write_new(kind, held))
                 held, words, span = [], 0, 0
             held.append(record)
