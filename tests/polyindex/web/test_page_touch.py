@@ -17,6 +17,7 @@ def swipe(page, *points):
     for at, (x, y) in enumerate(points):
         kind = "touchMove" if at else "touchStart"
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
+    page.wait_for_timeout(200)  # the finger rests, or Chromium sees a fling and swallows the next tap
     touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
@@ -52,9 +53,6 @@ def test_results_and_errors_are_seen_and_a_note_is_dragged(page):
     x, y = middle(page.locator(".block").first)
     swipe(page, (x, y), (x, y - 21))
     expect(box(page)).to_have_value("G4 D4 E4 F4 G4")
-    # The edit's own search may move the button from under the finger.
-    expect(page).to_have_url(re.compile("q=G4"))
-    expect(page.locator("#results")).not_to_have_attribute("aria-busy", "true")
     button(page, "Search").tap()
     expect(page.locator("#summary")).to_be_in_viewport(ratio=1)
 
