@@ -12,6 +12,7 @@ import argparse
 import os
 import random
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -142,7 +143,13 @@ def searches(index: Index, sample: Sample, scratch: Path) -> Iterator[Feature]:
     yield search("search for a pitch track", sample.pitch_track)
     yield search("search for a recording", sample.recording)
     yield search("find", figure, "find")
-    yield search("find `--across-parts`", figure, "find", across_parts=True)
+    yield Feature(  # its rows may be millions
+        "find `--across-parts --count-by`",
+        ["find", figure, "--across-parts", "--count-by", "composer"],
+        lambda: index.find(figure, across_parts=True).count_by("composer"),
+        Route("find", {"q": figure, "across_parts": True, "count_by": "composer"}),
+        once=True,
+    )
     for form in ("midi", "svg"):
         yield Feature(
             f"search `--export`, {form}",
@@ -238,6 +245,7 @@ def measure(index: Index, samples: list[Sample], scratch: Path) -> dict[str, lis
             command = [run_command(*first.command, **where).seconds] if first.command else []
             requests = [timed(case.route.ask, client)[1] for case in cases if case.route]
             cells[first.name] = [cell(command), cell(calls), cell(requests)]
+            print(first.name, *cells[first.name], sep=" | ", file=sys.stderr)  # a run is long
     extra = Path(shutil.copy(samples[0].file, scratch / "one more.mid"))
     added = run_command("index", extra, "--no-patterns", **where), run_command("remove", extra.name, **where)
     calls = timed(index.add, extra, patterns=False)[1], timed(index.remove, extra.name)[1]

@@ -19,6 +19,7 @@ from polyindex.store.segment import Segment
 from polyindex.store.snapshot import RecordSet
 
 _BATCH_NOTES, _BATCH_RECORDS = 1 << 22, 1 << 14  # scanned at a time
+_FIRST_NOTES = 1 << 16  # batches grow from this, so that one page of a common figure needs no long scan
 # A scan that finds more than this is repeated on fewer records, or with more room if it has only one.
 _ROOM, _ROW_CELLS = 1 << 23, 24  # cells; an occurrence takes two for each note, and so many besides
 
@@ -65,7 +66,7 @@ class Batcher:
     """Searches as many records at a time as give a bounded number of occurrences."""
 
     def __init__(self, records: RecordSet, figure: Figure) -> None:
-        self._records, self._figure, self._budget = records, figure, _BATCH_NOTES
+        self._records, self._figure, self._budget = records, figure, _FIRST_NOTES
 
     def all_of(self, numbers: Ints) -> Occurrences:
         """The occurrences in some records, in their order."""
