@@ -67,7 +67,8 @@ class Field(NamedTuple):
 
     def plain(self) -> tuple[Any, ...]:
         """For `count_pairs`. numba takes as long to check named tuples as a short query takes to count."""
-        return *map(tuple, (*self.words, self.postings, self.cells)), self.unchecked, self.base
+        tuples = self.words.codes, self.words.ends, self.postings, self.cells
+        return *map(tuple, tuples), self.unchecked, self.base, self.words.known
 
 
 class _Scratch(threading.local):
@@ -86,7 +87,7 @@ def count_pairs(pairs: Structs, plain: tuple[Any, ...], bits: Bits) -> Structs |
 
     Returns None, having read no postings, if it needs rows that `Postings.locate` has yet to verify.
     """
-    words = DictionaryColumns(PackedColumns(*plain[0]), PackedColumns(*plain[1]))
+    words = DictionaryColumns(PackedColumns(*plain[0]), PackedColumns(*plain[1]), plain[6])
     field = Field(words, PackedColumns(*plain[2]), plain[4], Cells(*plain[3]), plain[5])
     rows, longest, room = find_pairs(pairs, field), 0, 0
     for word in range(2 * len(pairs)):

@@ -22,10 +22,15 @@ CODING = make_coding([0, 0, 0, 0, 0, 0, 0, 1, 2, 3, 4, 6, 9, 13, 24, 63])
 
 
 class DictionaryColumns(NamedTuple):
-    """A dictionary as kernels take it."""
+    """A dictionary as kernels take it.
+
+    `known` has a row for each block, which is filled when it is first needed: `BLOCK` codes, the row at
+    which the first one's postings start, and where each one's end. Unwritten pages take no memory.
+    """
 
     codes: PackedColumns
     ends: PackedColumns
+    known: Ints
 
 
 class Dictionary:
@@ -40,7 +45,8 @@ class Dictionary:
     @cached_property
     def columns(self) -> DictionaryColumns:
         """The dictionary as kernels take it."""
-        return DictionaryColumns(self.codes.verified(), self.ends.verified())
+        known = np.zeros((-(-len(self) // BLOCK), 2 * BLOCK + 1), np.int64)
+        return DictionaryColumns(self.codes.verified(), self.ends.verified(), known)
 
     def find(self, codes: Ints) -> tuple[Ints, Ints]:
         """The rows where each code's postings start and stop. An absent word has none."""
@@ -65,20 +71,18 @@ class Dictionary:
 
 @kernel
 def find_rows(words: DictionaryColumns, codes: Ints) -> Ints:
-    """`Dictionary.find`, as two rows. It is quickest where codes lie close, as a word's variants do."""
-    rows, (known, ends) = np.zeros((2, len(codes)), np.int64), np.empty((2, BLOCK + 1), np.int64)
-    first, size, ended = signed(0), signed(0), signed(0)  # the block at hand, and how many of its ends are
+    """`Dictionary.find`, as two rows."""
+    rows = np.zeros((2, len(codes)), np.int64)
     for place in range(len(codes) if words.codes.rows else 0):
-        code = codes[place]
-        if not (size and known[0] <= code <= known[size - 1]):
-            first, ended = row_before(words.codes, signed(0), words.codes.rows, code), signed(0)
-            size = unpack_rows(words.codes, first, min(first + BLOCK, words.codes.rows), known, signed(0))
-        entry = _place_of(known[:size], code)
-        if known[entry] == code:
-            if entry >= ended:
-                ended, ends[0] = size if ended else entry + 1, origin_at(words.ends, first)
-                unpack_rows(words.ends, first, first + ended, ends, signed(1))
-            rows[0, place], rows[1, place] = ends[entry], ends[entry + 1]
+        first = row_before(words.codes, signed(0), words.codes.rows, codes[place])
+        known, size = words.known[first // BLOCK], min(BLOCK, words.codes.rows - first)
+        if not known[BLOCK + size]:  # written last, so that no other thread reads half a row
+            unpack_rows(words.codes, first, first + size, known, signed(0))
+            known[BLOCK] = origin_at(words.ends, first)
+            unpack_rows(words.ends, first, first + size, known, signed(BLOCK + 1))
+        entry = _place_of(known[:size], codes[place])
+        if known[entry] == codes[place]:
+            rows[0, place], rows[1, place] = known[BLOCK + entry], known[BLOCK + entry + 1]
     return rows
 
 
