@@ -148,6 +148,8 @@ class _Locator:
     def __init__(self, notes: Notes) -> None:
         self._onsets, self._ends, self._bars = notes.onset, notes.end, notes.bar
         self._pitches = notes.pitch.astype(np.int64)
+        # All lists share these integers. An ostinato's occurrences would otherwise take gigabytes.
+        self._indices = np.arange(len(notes)).astype(object)
 
     def pattern(self, found: Found, note_of: Ints) -> Pattern:
         exemplar = note_of[found.indices]
@@ -167,7 +169,7 @@ class _Locator:
         start, end = round(self._onsets.item(indices[0]), 3), round(float(self._ends[indices].max()), 3)
         bar = self._bars.item(indices[0])
         return Occurrence(
-            indices.tolist(),
+            self._indices[indices].tolist(),
             start,
             end,
             bar,
