@@ -114,7 +114,7 @@ class Bench:
         print_table("Pieces with an exemplar", ["folder", "share"], rows)
 
     def similar(self) -> None:
-        names = sorted(path.stem for path in self.folder.glob("versions-*.qrels"))
+        names = ("versions-band", "versions-piano")  # the folk tunes are another collection
         rows = ([f"`{name}`", *figures(self._run(name, queries=None, method="similar")[0])] for name in names)
         print_table("Other versions of a piece", ["set", *COLUMNS], rows)
 
