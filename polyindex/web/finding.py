@@ -21,6 +21,7 @@ Cursor = tuple[str, int, int]
 
 _PART_NOTES = 200_000  # of the rows in one part
 _LEAST_ROW = 10  # a row's other cells count as so many notes
+_MOST_GROWTH = 8
 
 
 def _find(
@@ -54,6 +55,8 @@ def find_part(
         counts = found.count_by(asked.count_by)[asked.offset :][: asked.limit]
         return {"text": _text(asked.format, Count, counts, True, True), "next": None}
     room = max(_PART_NOTES // (len(found.melody.notes) + _LEAST_ROW), 1)
+    # Each part searches its first piece anew, so parts grow while they stay in one piece.
+    room = min(max(room, skipped), _MOST_GROWTH * room)
     wanted = room if asked.limit is None else min(room, asked.limit - sent)
     rows = list(found.rows(skipped, skipped + wanted))
     is_last = len(rows) < room
