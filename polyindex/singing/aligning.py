@@ -90,13 +90,11 @@ def align(slices: Slices, records: RecordSet, seeds: Seeds, effort: Effort) -> A
 def tasks_by_segment(records: RecordSet, numbers: Ints) -> list[tuple[NoteColumns, Ints]]:
     """Each segment's notes, and for its places: their rows, and where their records' notes start and stop."""
     tasks = []
-    for segment, base in zip(records.segments, records.bases, strict=False):
-        rows = np.flatnonzero((numbers >= base) & (numbers < base + segment.count))
-        if len(rows):
-            rows = rows[numbers[rows].argsort(kind="stable")]  # one record's places share links
-            table, bounds, own = segment.table("notes"), segment.bounds["notes"], numbers[rows] - base
-            table.verify(bounds[own], bounds[own + 1])
-            tasks.append((NoteColumns.of(table), np.column_stack([rows, bounds[own], bounds[own + 1]])))
+    for segment, base, places in records.by_segment(numbers):
+        rows = places[numbers[places].argsort(kind="stable")]  # one record's places share links
+        table, bounds, own = segment.table("notes"), segment.bounds["notes"], numbers[rows] - base
+        table.verify(bounds[own], bounds[own + 1])
+        tasks.append((NoteColumns.of(table), np.column_stack([rows, bounds[own], bounds[own + 1]])))
     return tasks
 
 

@@ -72,8 +72,8 @@ def _openings(records: RecordSet, numbers: Ints, most: int) -> Anchors:
     for segment, base in zip(records.segments, records.bases, strict=False):
         counts[base : base + segment.count] = np.diff(segment.bounds["incipits"])
     numbers, found = numbers[counts[numbers].cumsum() <= most], []
-    for segment, base in zip(records.segments, records.bases, strict=False):
-        own = numbers[(numbers >= base) & (numbers < base + segment.count)]
+    for segment, base, places in records.by_segment(numbers):
+        own = numbers[places]
         table, sizes = segment.table("incipits").verified(), counts[own]
         rows = np.repeat(segment.bounds["incipits"][own - base] - sizes.cumsum() + sizes, sizes)
         rows += np.arange(len(rows))
